@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use scoreproof_fixtures::synthetic;
 use scoreproof_ledger::task::{JudgeSpec, Mode, Task};
-use scoreproof_replay::gateway::Reading;
-use scoreproof_replay::judge::answer::Question;
-use scoreproof_replay::judge::checks::citations::Matcher;
-use scoreproof_replay::judge::{readable, wire};
+use scoreproof_rules::gateway::Reading;
+use scoreproof_rules::judge::answer::Question;
+use scoreproof_rules::judge::checks::citations::Matcher;
+use scoreproof_rules::judge::{readable, wire};
 use scoreproof_runner::presets::tokens::{Counter, Format};
 use scoreproof_runner::recorder::parse;
 

@@ -6,15 +6,15 @@ use std::collections::HashMap;
 use scoreproof_ledger::event::Location;
 use scoreproof_ledger::task::{ClaimWording, ItemWording, Role, Task, Worksheet};
 use scoreproof_ledger::{BlobId, Error, Evidence, Fraction, Result};
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::{Evaluation, RULES_VERSION};
+use scoreproof_rules::score::CallSummary;
+use scoreproof_rules::scoring::Scored;
+use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
-use crate::frozen::Frozen;
-use crate::judge::{Evaluation, RULES_VERSION};
-use crate::score::CallSummary;
-use crate::scoring::Scored;
 use crate::table::{Column, Table};
 use crate::words::shortened;
-use crate::{Run, Scorecard};
 
 /// How much of a citation is quoted.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +55,7 @@ pub struct Criterion {
     pub references: Vec<(String, String)>,
 }
 
-/// What a [`crate::score::RatedItem`] points to.
+/// What a [`scoreproof_rules::score::RatedItem`] points to.
 #[derive(Clone, Debug, Serialize)]
 pub struct Grounds {
     /// The required claim that the item is about.
@@ -255,7 +255,8 @@ impl<'a> Explainer<'a> {
             0 => (1..=u64::MAX, self.quoting.opening_lines),
             first => (first..=location.last_line, self.quoting.lines),
         };
-        let from_first = crate::frozen::lines(text).skip_while(|(number, _)| number < range.start());
+        let from_first =
+            scoreproof_rules::frozen::lines(text).skip_while(|(number, _)| number < range.start());
         let mut cited = from_first.take_while(|(number, _)| range.contains(number));
         let quote = |(number, line): (u64, &str)| (number, shortened(line.into(), self.quoting.line_bytes));
         citation.lines = cited.by_ref().take(limit).map(quote).collect();

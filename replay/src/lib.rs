@@ -1,4 +1,4 @@
-//! Pure views over a scoreproof ledger: judge replies, gates, scores and timelines.
+//! Pure views over a scoreproof ledger: timelines, diagnostics and tables.
 //!
 //! Nothing here reads a clock or writes a file, so the same evidence gives the same answer anywhere.
 //!
@@ -10,31 +10,20 @@
 //! # let run = scoreproof_fixtures::synthetic::Run::new(ledger.freeze_task(&package)?, "example");
 //! # let run = run.write(&ledger, &package.task)?;
 //! use scoreproof_ledger::Evidence;
-//! use scoreproof_replay::Scorecard;
+//! use scoreproof_ledger::index::Index;
+//! use scoreproof_replay::leaderboard::{Filter, Leaderboard};
 //!
-//! let card = Scorecard::of(&Evidence::open(&root)?, run)?;
-//! // This run has not been judged, which gives no score, and never zero.
-//! assert_eq!((card.system.as_str(), card.exact), ("example", None));
+//! let leaderboard = Leaderboard::of(&Evidence::open(&root)?, &Index::default(), &Filter::default())?;
+//! assert_eq!(leaderboard.workflows[0].system, "example");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod compare;
 pub mod diagnostics;
 pub mod explain;
-pub mod frozen;
-pub mod gates;
-pub mod gateway;
 pub mod imported;
-pub mod judge;
 pub mod leaderboard;
-pub mod literature;
-mod run;
-pub mod score;
-pub mod scoring;
 pub mod statistics;
 pub mod table;
 pub mod timeline;
 pub mod words;
-
-pub use run::Run;
-pub use score::{Scorecard, StatedScores, stated_scores};

@@ -2,6 +2,7 @@
 
 use scoreproof_ledger::event::FindingSource;
 use scoreproof_ledger::task::Mode;
+pub use scoreproof_rules::words::count;
 
 /// `0.42s`, `12.3s`, `4m05s`, `1h30m00s` or `72h`.
 pub fn duration(seconds: f64) -> String {
@@ -12,17 +13,6 @@ pub fn duration(seconds: f64) -> String {
         60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
         _ if whole.is_multiple_of(3600) => format!("{}h", whole / 3600),
         _ => format!("{}h{:02}m{:02}s", whole / 3600, whole / 60 % 60, whole % 60),
-    }
-}
-
-/// `1 run`, `3 runs` or `1,200 entries`.
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    let mut digits = number.try_into().unwrap_or(u64::MAX).to_string();
-    (1..digits.len()).rev().skip(2).step_by(3).for_each(|place| digits.insert(place, ','));
-    match noun.strip_suffix("ry") {
-        _ if digits == "1" => format!("1 {noun}"),
-        Some(stem) => format!("{digits} {stem}ries"),
-        None => format!("{digits} {noun}s"),
     }
 }
 

@@ -11,11 +11,11 @@ use scoreproof_replay::diagnostics::{
 };
 use scoreproof_replay::explain::{Explainer, Quoting, Share, worksheets};
 use scoreproof_replay::leaderboard::{Conditions, Setup, Usage};
-use scoreproof_replay::score::Reviewers;
-use scoreproof_replay::scoring::Scored;
 use scoreproof_replay::timeline::metrics_in_words;
 use scoreproof_replay::words::{shortened, source};
-use scoreproof_replay::{Run, Scorecard, first_event};
+use scoreproof_rules::score::Reviewers;
+use scoreproof_rules::scoring::Scored;
+use scoreproof_rules::{Run, Scorecard, first_event};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -118,13 +118,13 @@ fn score(evidence: &Evidence, run: &Run, card: &Scorecard, diagnostics: &Diagnos
             json!({ "id": id, "call": call, "rated": card.item(id), "veto": veto, "grounds": explainer.grounds(id)? }),
         )
     };
-    let finding = |found: &scoreproof_replay::score::StandingFinding| {
+    let finding = |found: &scoreproof_rules::score::StandingFinding| {
         let citations = explainer.cite_all(&found.finding.evidence)?;
         Ok(
             json!({ "standing": found, "by": source(&found.source), "triggers": found.triggers(), "citations": citations }),
         )
     };
-    let call = |summary: &scoreproof_replay::score::CallSummary| {
+    let call = |summary: &scoreproof_rules::score::CallSummary| {
         let raw = explainer.raw_reply(&summary.id)?.map(|reply| shortened(reply, REPLY_BYTES));
         Ok(json!({ "summary": summary, "raw": raw, "worksheets": worksheets(&run.task, summary) }))
     };
@@ -134,7 +134,7 @@ fn score(evidence: &Evidence, run: &Run, card: &Scorecard, diagnostics: &Diagnos
         let line = location
             .first_line
             .checked_sub(1)
-            .filter(|_| location.path == scoreproof_replay::frozen::CLAIM_LOG);
+            .filter(|_| location.path == scoreproof_rules::frozen::CLAIM_LOG);
         line.and_then(|line| times.get(line as usize))
     };
     let claims = card.claims.iter().zip(&diagnostics.required).map(|(claim, required)| {

@@ -10,7 +10,7 @@
 //! # let package = scoreproof_fixtures::synthetic::task("checks".parse()?);
 //! # let run = scoreproof_fixtures::synthetic::Run::new(ledger.freeze_task(&package)?, "example");
 //! # let run = run.write(&ledger, &package.task)?;
-//! use scoreproof_replay::Scorecard;
+//! use scoreproof_rules::Scorecard;
 //! use scoreproof_runner::judge;
 //!
 //! judge::evaluate(&ledger, run, &judge::Options::default())?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use scoreproof_ledger::{Evidence, Fraction, Reader, StreamId, json};
-use scoreproof_replay::judge::RULES_VERSION;
-use scoreproof_replay::score::{StatedScore, StatedScores, Unreadable, official_scores, stated_scores};
+use scoreproof_rules::judge::RULES_VERSION;
+use scoreproof_rules::score::{StatedScore, StatedScores, Unreadable, official_scores, stated_scores};
 
 use crate::findings::Findings;
 use crate::input::Input;

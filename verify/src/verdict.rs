@@ -5,7 +5,7 @@ use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::tlog::{AttestedTime, StreamAttestation};
 use scoreproof_ledger::{BlobId, EntryId, StreamId};
 use scoreproof_replay::imported::Summary;
-use scoreproof_replay::score::{StatedScore, StatedWorkflow};
+use scoreproof_rules::score::{StatedScore, StatedWorkflow};
 use serde::Serialize;
 
 use crate::protocol::Note;

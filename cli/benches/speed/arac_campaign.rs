@@ -9,10 +9,10 @@ use scoreproof_ledger::event::{
 };
 use scoreproof_ledger::task::{Check, Mode, TaskPackage, Wording, Worksheet};
 use scoreproof_ledger::{Event, Evidence, Ledger, StreamId, json};
-use scoreproof_replay::Run;
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::answer::Question;
-use scoreproof_replay::judge::{CallProgress, Evaluation, RULES_VERSION, Requests, checks, wire};
+use scoreproof_rules::Run;
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::answer::Question;
+use scoreproof_rules::judge::{CallProgress, Evaluation, RULES_VERSION, Requests, checks, wire};
 use serde_json::{Value, json};
 
 use crate::Result;

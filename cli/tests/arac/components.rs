@@ -2,7 +2,7 @@
 
 use scoreproof_ledger::event::{EvaluationPurpose, JudgeEvent, Purpose};
 use scoreproof_ledger::{Event, StreamId};
-use scoreproof_replay::judge::checks::Setting;
+use scoreproof_rules::judge::checks::Setting;
 use serde_json::{Value, json};
 
 use crate::lab::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use scoreproof_ledger::task::Check;
-use scoreproof_replay::judge::checks::citations::{Matcher, title_key};
+use scoreproof_rules::judge::checks::citations::{Matcher, title_key};
 use scoreproof_runner::arac::dataset::{self, Paper};
 use scoreproof_runner::task;
 use serde_json::Value;

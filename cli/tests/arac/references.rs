@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use scoreproof_replay::judge::checks::citations::{MAX_ENTRIES, Matcher};
+use scoreproof_rules::judge::checks::citations::{MAX_ENTRIES, Matcher};
 use serde_json::json;
 
 use crate::lab::TITLES;

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use scoreproof_fixtures::profiles;
 use scoreproof_ledger::Fraction;
-use scoreproof_replay::scoring;
+use scoreproof_rules::scoring;
 use scoreproof_verify::audit::{self, Check, NamedProfile, Options, Verdict};
 
 /// Table 2's columns, each with its number of items.

@@ -1,6 +1,7 @@
 //! Real agent CLIs, confined, through the gateway to a scripted model.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 

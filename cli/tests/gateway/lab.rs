@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use scoreproof_ledger::event::GatewayEvent;
 use scoreproof_ledger::{Entry, Evidence};
-use scoreproof_replay::gateway::{Traffic, events};
+use scoreproof_rules::gateway::{Traffic, events};
 use serde_json::Value;
 
 use crate::support::web::Web;

@@ -2,14 +2,13 @@
 
 use scoreproof_ledger::event::JudgeEvent;
 use scoreproof_ledger::{Event, StreamId};
-use scoreproof_replay::judge::{FailureKind, wire};
+use scoreproof_rules::judge::{FailureKind, wire};
 use serde_json::json;
 
 use crate::faults::{FAULTS, Fault, faulty, with_prose};
 use crate::lab::{KEY, Lab};
 use crate::support::mock_judge::{MockJudge, Said};
-use crate::support::pdf;
-use crate::support::{Output, any_file_holds, shared};
+use crate::support::{Output, any_file_holds, pdf, shared};
 
 const JUDGE: &str = "claude-code:claude-opus-5";
 

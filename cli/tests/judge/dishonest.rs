@@ -11,7 +11,7 @@ use scoreproof_ledger::event::{
     Purpose, Report, StreamOpened, TaskFrozen,
 };
 use scoreproof_ledger::{BlobId, Entry, Event, StreamId, TaskId, json, layout};
-use scoreproof_replay::Run;
+use scoreproof_rules::Run;
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, faulty, with_prose};

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal};
 use scoreproof_ledger::tree::Tree;
 use scoreproof_ledger::{BlobId, Evidence};
-use scoreproof_replay::Run;
+use scoreproof_rules::Run;
 use serde_json::{Value, json};
 
 use crate::support::{Output, User};

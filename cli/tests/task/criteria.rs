@@ -2,7 +2,7 @@
 
 use scoreproof_ledger::event::Metric;
 use scoreproof_ledger::task::Wording;
-use scoreproof_replay::gates::criteria::decide;
+use scoreproof_rules::gates::criteria::decide;
 use scoreproof_runner::task;
 use serde_json::json;
 
@@ -88,7 +88,7 @@ fn a_verdict_against_the_metrics_is_flagged_and_changes_no_score() {
             let mut answer = request.answer(|item| if item == "S5.completion.MC2" { rating } else { 2 });
             if let Some(claim) = answer.pointer_mut("/claims/MC2") {
                 let place =
-                    json!({ "path": scoreproof_replay::frozen::CLAIM_LOG, "first_line": 1, "last_line": 1 });
+                    json!({ "path": scoreproof_rules::frozen::CLAIM_LOG, "first_line": 1, "last_line": 1 });
                 claim["attempts"] = json!([{ "name": "1", "location": place, "sufficient": rating == 4 }]);
             }
             Some(request.reply(&answer))

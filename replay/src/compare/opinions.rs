@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, Result, StreamId};
+use scoreproof_rules::Scorecard;
+use scoreproof_rules::score::{SpotCheck, citing};
 use serde::Serialize;
 
 use super::pair::{Agreement, Pair, spot_checks};
-use crate::Scorecard;
-use crate::score::{SpotCheck, citing};
 use crate::table::{Cell, Column, Table};
 
 #[derive(Serialize)]

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{Decimal, Evidence, Fraction, Result, StreamId};
+use scoreproof_rules::judge::answer::Verdict;
+use scoreproof_rules::score::{Reviewers, SpotCheck, Standing, run_of};
+use scoreproof_rules::scoring::Scored;
+use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
-use crate::judge::answer::Verdict;
 use crate::leaderboard::Conditions;
-use crate::score::{Reviewers, SpotCheck, Standing, run_of};
-use crate::scoring::Scored;
 use crate::statistics::weighted_kappa;
 use crate::table::{Cell, Column, Table};
-use crate::{Run, Scorecard};
 
 #[derive(Serialize)]
 pub struct Pair {

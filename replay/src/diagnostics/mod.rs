@@ -10,13 +10,12 @@ use jiff::Timestamp;
 use scoreproof_ledger::event::{Location, Report, RunEvent};
 use scoreproof_ledger::task::{Role, Task};
 use scoreproof_ledger::{Error, Evidence, Result};
+use scoreproof_rules::frozen::{CLAIM_LOG, Frozen};
+use scoreproof_rules::judge::answer::Verdict;
+use scoreproof_rules::score::ClaimResult;
+use scoreproof_rules::{Run, Scorecard};
 use serde::{Deserialize, Serialize};
 pub use series::{Identity, Point, Series, longest_chain};
-
-use crate::frozen::{CLAIM_LOG, Frozen};
-use crate::judge::answer::Verdict;
-use crate::score::ClaimResult;
-use crate::{Run, Scorecard};
 
 /// All times are seconds from the start of execution, and say when an event was logged.
 #[derive(Clone, Debug, Serialize)]
@@ -130,8 +129,8 @@ impl Diagnostics {
 
     /// Of a run, or of the run that an evaluation is about, under that evaluation.
     pub fn of_stream(evidence: &Evidence, id: scoreproof_ledger::StreamId) -> Result<Self> {
-        let run = Run::load(evidence, crate::score::run_of(evidence, id)?)?;
-        let card = Scorecard::of_run(evidence, &run, Some(id), crate::score::Reviewers::Official)?;
+        let run = Run::load(evidence, scoreproof_rules::score::run_of(evidence, id)?)?;
+        let card = Scorecard::of_run(evidence, &run, Some(id), scoreproof_rules::score::Reviewers::Official)?;
         Self::of(evidence, &run, &card.claims)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use scoreproof_ledger::event::{Accuracy, RunEvent};
 use scoreproof_ledger::task::JudgeSpec;
+use scoreproof_rules::{Run, first_event, gateway};
 use serde::{Deserialize, Serialize};
 
 use super::measures::distinct;
 use crate::words::{count, duration};
-use crate::{Run, first_event, gateway};
 
 /// Runs that differ in any of these are never ranked together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,14 +5,14 @@ use num_rational::BigRational;
 use scoreproof_ledger::event::Outcome;
 use scoreproof_ledger::task::Role;
 use scoreproof_ledger::{Evidence, Fraction, Result, StreamId};
+use scoreproof_rules::judge::answer::Verdict;
+use scoreproof_rules::score::{Reviewers, Workflow};
+use scoreproof_rules::scoring::Scored;
+use scoreproof_rules::{Run, Scorecard};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Conditions, Setup, Usage};
 use crate::diagnostics::{Arrival, Diagnostics, execution_stage};
-use crate::judge::answer::Verdict;
-use crate::score::{Reviewers, Workflow};
-use crate::scoring::Scored;
-use crate::{Run, Scorecard};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measures {

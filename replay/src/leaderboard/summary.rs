@@ -9,10 +9,10 @@ use scoreproof_ledger::event::{Outcome, Purpose, RunPurpose};
 use scoreproof_ledger::index::{Index, Key};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Error, Evidence, Fraction, Reader, Result, StreamId, TaskId};
+use scoreproof_rules::score::{Workflow, citing};
 use serde::Serialize;
 
 use super::Measures;
-use crate::score::{Workflow, citing};
 use crate::table::Cell;
 use crate::words::scope;
 

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    Accuracy, AgentExited, GateEvent, GpuSampled, JudgeEvent, Metric, Report, RunEvent,
+    Accuracy, AgentExited, GateEvent, GatewayEvent, GatewayRequested, GpuSampled, JudgeEvent, Metric, Report,
+    RunEvent,
 };
 use scoreproof_ledger::{Entry, EntryId, Event};
+use scoreproof_rules::gateway::{Cutoff, sifted};
 use serde_json::Value;
 
 use super::Topic;
@@ -31,7 +33,7 @@ pub(super) fn entry(
         Event::Run(event) => (Topic::Run, run(event)),
         Event::Judge(event) => (Topic::Judge, judge(stream, entry.id, event, calls)),
         Event::Gate(event) => (Topic::Gate, Some(gate(event))),
-        Event::Gateway(event) => (Topic::Agent, Some(crate::gateway::describe(event))),
+        Event::Gateway(event) => (Topic::Agent, Some(gateway(event))),
         Event::Import(event) => (Topic::Record, Some(crate::imported::describe(event))),
         Event::Seal => {
             let topic = match stream.purpose.cites() {
@@ -227,5 +229,30 @@ fn gate(event: &GateEvent) -> String {
             format!("spot check: {} is {}: {}", check.item, check.rating, check.note)
         }
         GateEvent::SignedOff(signed) => format!("signed off: {}", signed.note),
+    }
+}
+
+fn gateway(event: &GatewayEvent) -> String {
+    match event {
+        GatewayEvent::GatewayStarted(rules) => {
+            let cutoff = rules.cutoff.map(|day| format!("; {}", Cutoff { day, enforced: rules.confined }));
+            let network = if rules.confined { "confined" } else { "open" };
+            format!("gateway started, with the network {network}{}", cutoff.unwrap_or_default())
+        }
+        GatewayEvent::GatewayRequested(GatewayRequested { exchange, service, path, model, .. }) => {
+            format!("gateway request {exchange} to {service}: {:.160}", model.as_ref().unwrap_or(path))
+        }
+        GatewayEvent::GatewayAnswered(answer) => {
+            let usage = answer.usage.map(|usage| format!("{} tokens in, {} out", usage.input, usage.output));
+            let sources = answer.sources.as_ref().map(|sources| sifted(sources.served, &sources.dropped));
+            let status = answer.status.map(|status| format!("status {status}"));
+            let facts =
+                Vec::from_iter([status, usage, sources, answer.failure.clone()].into_iter().flatten());
+            format!("gateway reply {}: {}", answer.exchange, facts.join("; "))
+        }
+        GatewayEvent::GatewayRefused(refused) => {
+            format!("gateway refused {}: {}", refused.request, refused.reason)
+        }
+        GatewayEvent::GatewayConnected(to) => format!("gateway connected to {}:{}", to.host, to.port),
     }
 }

@@ -12,11 +12,11 @@ use rayon::prelude::*;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{Channel, RunEvent};
 use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
+use scoreproof_rules::score::citing;
 use serde::Serialize;
 pub use state::{ClaimAt, State};
 
 use crate::diagnostics::{clock_zero, seconds_between};
-use crate::score::citing;
 use crate::words::shortened;
 
 /// How much of a transcript is fetched at once, on all cores.

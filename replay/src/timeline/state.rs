@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use scoreproof_ledger::event::{GpuSampled, Metric, Report, RunEvent};
+use scoreproof_rules::{Run, first_event};
 use serde::Serialize;
 
 use crate::diagnostics::{ClaimState, Diagnostics, OwnClaim, clock_zero, seconds_between};
-use crate::{Run, first_event};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct State {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::{At as _, StreamId};
-use scoreproof_replay::judge::ordered::Json;
-use scoreproof_replay::judge::schema::{list, one_of, record, typed};
+use scoreproof_rules::judge::ordered::Json;
+use scoreproof_rules::judge::schema::{list, one_of, record, typed};
 use serde::Deserialize;
 
 use super::model::{Model, Prompts, Talk, list_of, numbered};

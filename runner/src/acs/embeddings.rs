@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use scoreproof_ledger::{BlobId, json};
-use scoreproof_replay::judge::FailureKind;
+use scoreproof_rules::judge::FailureKind;
 use serde::Deserialize;
 
 use super::{Error, Library};

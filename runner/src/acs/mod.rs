@@ -18,7 +18,7 @@ pub use model::Model;
 pub use rerank::{Reranked, rerank};
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{At as _, BlobId, json};
-use scoreproof_replay::judge::checks::citations::title_key;
+use scoreproof_rules::judge::checks::citations::title_key;
 pub use search::{Hit, Index};
 use serde::{Deserialize, Serialize};
 

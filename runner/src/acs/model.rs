@@ -3,8 +3,8 @@
 use scoreproof_ledger::event::DraftFinished;
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{BlobId, Ledger, StreamId};
-use scoreproof_replay::judge::ordered::Json;
-use scoreproof_replay::judge::schema::{list, record};
+use scoreproof_rules::judge::ordered::Json;
+use scoreproof_rules::judge::schema::{list, record};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 

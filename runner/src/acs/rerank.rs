@@ -1,7 +1,7 @@
 //! Has a model find a topic's core questions, and choose among the skills that match them.
 
 use scoreproof_ledger::StreamId;
-use scoreproof_replay::judge::schema::typed;
+use scoreproof_rules::judge::schema::typed;
 use serde::Deserialize;
 
 use super::model::{Model, list_of, numbered};

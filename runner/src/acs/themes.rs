@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use scoreproof_replay::judge::checks::citations::title_key;
+use scoreproof_rules::judge::checks::citations::title_key;
 use serde::Deserialize;
 
 use super::lexical::{Bm25, Vocabulary};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use scoreproof_replay::judge::checks::citations::title_key;
+use scoreproof_rules::judge::checks::citations::title_key;
 use serde_json::Value;
 
 /// JSON5 is read by recursion without a limit, so a file with more of these must be strict JSON.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use scoreproof_ledger::At as _;
-use scoreproof_replay::judge::checks::citations::title_key;
+use scoreproof_rules::judge::checks::citations::title_key;
 use serde::Serialize;
 
 pub use super::annotations::Module;

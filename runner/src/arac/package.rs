@@ -10,7 +10,7 @@ use scoreproof_fixtures::arac::{PACKAGE, PROBES};
 use scoreproof_fixtures::prompts;
 use scoreproof_ledger::At as _;
 use scoreproof_ledger::event::Gate;
-use scoreproof_replay::judge::checks::Setting;
+use scoreproof_rules::judge::checks::Setting;
 
 use super::dataset::{Module, Paper, Remark};
 use super::{Error, Options};

@@ -8,7 +8,7 @@ use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use hyper::{Method, StatusCode};
 use reqwest::Url;
 use scoreproof_ledger::event::{FoundSource, GatewayAnswered, GatewayRequested, GatewayUsage, Service};
-use scoreproof_replay::gateway::spends_tokens;
+use scoreproof_rules::gateway::spends_tokens;
 
 use super::records::Content;
 use super::server::{MAX_BODY_BYTES, Refusal, Server};

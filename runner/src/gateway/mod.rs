@@ -25,7 +25,7 @@ pub use confine::Confinement;
 pub use reqwest::Url;
 use scoreproof_ledger::StreamWriter;
 use scoreproof_ledger::event::Service;
-use scoreproof_replay::gateway::Traffic;
+use scoreproof_rules::gateway::Traffic;
 pub use settings::{KEY_VARIABLES, Key, Settings, Token, Upstream, base_variable, default_url, parse_url};
 
 use self::records::Record;

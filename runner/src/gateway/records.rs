@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hyper::body::Bytes;
 use scoreproof_ledger::event::{FoundSource, GatewayAnswered, GatewayEvent, GatewayRequested, SourcesFound};
 use scoreproof_ledger::{BlobId, Result, json};
-use scoreproof_replay::gateway::Reading;
+use scoreproof_rules::gateway::Reading;
 use tokio::sync::oneshot;
 
 use crate::run::Journal;

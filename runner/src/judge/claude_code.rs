@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use scoreproof_ledger::task::Call;
 use scoreproof_ledger::{At as _, Ledger};
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::wire::claude_code::{Invocation, without_tool_results};
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::wire::claude_code::{Invocation, without_tool_results};
 
 use super::{Error, Options, Received};
 use crate::sandbox::{self, Output, Sandbox};

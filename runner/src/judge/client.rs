@@ -6,8 +6,8 @@ use reqwest::Url;
 use scoreproof_ledger::Ledger;
 use scoreproof_ledger::event::JudgeConfigured;
 use scoreproof_ledger::task::{Backend, Call, JudgeSpec};
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::FailureKind;
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::FailureKind;
 
 use super::claude_code::ClaudeCode;
 use super::http::Http;

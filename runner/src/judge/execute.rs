@@ -7,8 +7,8 @@ use std::time::Duration;
 use scoreproof_ledger::event::CheckExecuted;
 use scoreproof_ledger::tree::{Node, Tree, is_safe_path};
 use scoreproof_ledger::{At as _, BlobId, Ledger, checkout};
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::checks::Execution;
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::checks::Execution;
 
 use super::{Error, Options};
 use crate::sandbox::{self, Ending, Sandbox};

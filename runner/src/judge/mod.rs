@@ -17,10 +17,10 @@ pub use client::{Client, Received};
 use scoreproof_ledger::event::{EvaluationPurpose, Purpose, TextExtracted};
 use scoreproof_ledger::task::{Call, JudgeSpec};
 use scoreproof_ledger::{Evidence, Ledger, StreamId};
-use scoreproof_replay::Run;
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::answer::Question;
-use scoreproof_replay::judge::{CallProgress, Evaluation, Failure, RULES_VERSION, Requests, checks};
+use scoreproof_rules::Run;
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::answer::Question;
+use scoreproof_rules::judge::{CallProgress, Evaluation, Failure, RULES_VERSION, Requests, checks};
 use serde::Serialize;
 
 use crate::sandbox;

@@ -6,10 +6,10 @@ use scoreproof_ledger::event::{
 };
 use scoreproof_ledger::task::TaskPackage;
 use scoreproof_ledger::{EntryId, Event, Evidence, Ledger, StreamId};
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::judge::Evaluation;
-use scoreproof_replay::score::{Reviewers, StandingFinding};
-use scoreproof_replay::{Run, Scorecard};
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::judge::Evaluation;
+use scoreproof_rules::score::{Reviewers, StandingFinding};
+use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
 use super::Error;

@@ -3,9 +3,9 @@
 use scoreproof_ledger::event::{GateFound, JudgeFailed, JudgeResponded, TextExtracted};
 use scoreproof_ledger::task::{Call, JudgeSpec};
 use scoreproof_ledger::{Entry, EntryId, Event, StreamWriter};
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::gates::{DETECTORS, Detector};
-use scoreproof_replay::judge::{CallProgress, Evaluation, FailureKind, Requests, Step, checks, wire};
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::gates::{DETECTORS, Detector};
+use scoreproof_rules::judge::{CallProgress, Evaluation, FailureKind, Requests, Step, checks, wire};
 
 use super::{Client, Error, Options, Progress, Received, question};
 

@@ -33,7 +33,7 @@ pub use options::{Agent, Isolation, Joining, Limits, Options, parse_budget};
 pub use prepare::{DataFile, Prepared, check_data};
 use scoreproof_ledger::event::{Outcome, Report, TokensCounted};
 use scoreproof_ledger::{Ledger, StreamId};
-use scoreproof_replay::gateway::Traffic;
+use scoreproof_rules::gateway::Traffic;
 use serde::Serialize;
 
 use crate::task::LoadedTask;

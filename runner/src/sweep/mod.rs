@@ -14,6 +14,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use board::Board;
+use matrix::Unit;
 pub use matrix::{Size, load_tasks};
 use scoreproof_ledger::event::Outcome;
 use scoreproof_ledger::task::Mode;
@@ -24,8 +26,6 @@ use crate::gpu::Lease;
 use crate::judge;
 use crate::run::{self, DataFile, Launch, Prepared};
 use crate::task::{LoadedTask, TaskError};
-use board::Board;
-use matrix::Unit;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

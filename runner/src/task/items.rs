@@ -7,7 +7,7 @@ use scoreproof_ledger::task::{
     Cell, Check, Item, ItemWording, JudgeSpec, MetricKind, Program, Scale, ScaleRow,
 };
 use scoreproof_ledger::tree::is_within;
-use scoreproof_replay::judge::checks::{Setting, labels};
+use scoreproof_rules::judge::checks::{Setting, labels};
 
 use super::EVALUATOR;
 use super::format::{CheckKind, CheckTable, DimensionTable, ItemTable, Number, ScaleTable};

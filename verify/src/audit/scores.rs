@@ -6,7 +6,7 @@ use num_traits::{ToPrimitive as _, Zero as _};
 use rayon::prelude::*;
 use scoreproof_ledger::Fraction;
 use scoreproof_ledger::task::{Profile, ScoreNode};
-use scoreproof_replay::scoring;
+use scoreproof_rules::scoring;
 
 use super::columns::{ScoreColumn, Scores};
 use super::possible::{Possible, Ratio, brief, whole};

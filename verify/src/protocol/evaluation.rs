@@ -10,12 +10,12 @@ use scoreproof_ledger::event::{
 };
 use scoreproof_ledger::task::{Backend, Call, JudgeSpec};
 use scoreproof_ledger::{BlobId, Error, Event, Evidence, Result};
-use scoreproof_replay::Run;
-use scoreproof_replay::frozen::Frozen;
-use scoreproof_replay::gates::DETECTORS;
-use scoreproof_replay::judge::answer::Question;
-use scoreproof_replay::judge::wire::claude_code;
-use scoreproof_replay::judge::{Evaluation, RULES_VERSION, Requests, Step, checks};
+use scoreproof_rules::Run;
+use scoreproof_rules::frozen::Frozen;
+use scoreproof_rules::gates::DETECTORS;
+use scoreproof_rules::judge::answer::Question;
+use scoreproof_rules::judge::wire::claude_code;
+use scoreproof_rules::judge::{Evaluation, RULES_VERSION, Requests, Step, checks};
 
 use super::Findings;
 

@@ -2,8 +2,8 @@
 
 use scoreproof_ledger::event::{Accuracy, GatewayEvent, GatewayStarted};
 use scoreproof_ledger::{Evidence, Result};
-use scoreproof_replay::gateway::{Reading, Traffic, added_hosts, events, spends_tokens};
-use scoreproof_replay::{Run, first_event};
+use scoreproof_rules::gateway::{Reading, Traffic, added_hosts, events, spends_tokens};
+use scoreproof_rules::{Run, first_event};
 
 use super::Findings;
 

@@ -12,8 +12,8 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use scoreproof_ledger::task::Task;
 use scoreproof_ledger::{Error, Evidence, Result, StreamId};
-use scoreproof_replay::Run;
-use scoreproof_replay::score::citing;
+use scoreproof_rules::Run;
+use scoreproof_rules::score::citing;
 use serde::Serialize;
 
 use crate::{Level, Problem};

@@ -7,8 +7,8 @@ use scoreproof_ledger::event::{Ending, GateEvent, Outcome, Plan, RunEvent};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::tree::{Node, is_within};
 use scoreproof_ledger::{BlobId, Event, Evidence, Result, StreamId};
-use scoreproof_replay::score::citing;
-use scoreproof_replay::{Run, first_event};
+use scoreproof_rules::score::citing;
+use scoreproof_rules::{Run, first_event};
 
 use super::Findings;
 

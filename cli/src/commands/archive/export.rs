@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::bundle::{self, Choice, Exported, Extras, Selection, Stop};
 use scoreproof_ledger::{Evidence, Ledger};
-use scoreproof_replay::score::stated_scores;
+use scoreproof_rules::score::stated_scores;
 use serde::Serialize;
 
 use super::contents::Contents;

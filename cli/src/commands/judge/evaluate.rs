@@ -1,7 +1,7 @@
 //! `scoreproof judge`.
 
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_replay::Scorecard;
+use scoreproof_rules::Scorecard;
 use scoreproof_runner::judge::{self, Options, Progress};
 use serde_json::json;
 
@@ -46,7 +46,7 @@ impl Arguments {
         let options =
             Options { judge, base_url, max_resends, again, isolate: !no_isolation, ..Options::default() };
         let evidence = context.evidence()?;
-        let run = scoreproof_replay::score::run_of(&evidence, evidence.find_stream(&run)?)?;
+        let run = scoreproof_rules::score::run_of(&evidence, evidence.find_stream(&run)?)?;
         if dry_run {
             let (judge, calls) = judge::dry_run(&evidence, run, &options)?;
             let row = |call: &judge::PlannedCall| {
@@ -64,7 +64,7 @@ impl Arguments {
         }
         let ledger = context.existing_ledger()?;
         let quiet =
-            *options.judge.as_ref().unwrap_or(&scoreproof_replay::Run::load(&evidence, run)?.task.judge)
+            *options.judge.as_ref().unwrap_or(&scoreproof_rules::Run::load(&evidence, run)?.task.judge)
                 == JudgeSpec::Checks;
         let evaluation = judge::evaluate_in(&ledger, &evidence, run, &options, &mut |progress| {
             if !quiet {

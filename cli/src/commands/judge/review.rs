@@ -96,7 +96,7 @@ impl Command {
             }
         };
         let (ledger, evidence) = (context.existing_ledger()?, context.evidence()?);
-        let run = scoreproof_replay::score::run_of(&evidence, evidence.find_stream(&run)?)?;
+        let run = scoreproof_rules::score::run_of(&evidence, evidence.find_stream(&run)?)?;
         report(context, &review::record(&ledger, &evidence, run, statement)?)
     }
 }

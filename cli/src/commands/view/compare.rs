@@ -6,7 +6,7 @@ use scoreproof_ledger::bundle::Source;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_replay::compare::{self, Opinions, Pair};
 use scoreproof_replay::leaderboard::View;
-use scoreproof_replay::score::run_of;
+use scoreproof_rules::score::run_of;
 
 use super::leaderboard::Chosen;
 use super::tables::Output;

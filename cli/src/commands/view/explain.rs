@@ -2,13 +2,13 @@
 
 use scoreproof_ledger::{Fraction, StreamId};
 use scoreproof_replay::explain::{Citation, Explainer, Grounds, Quoting, Share, find_node, worksheets};
-use scoreproof_replay::score::{
-    CallSummary, ClaimResult, RatedItem, Reviewers, SpotCheck, Standing, StandingFinding, run_of,
-};
-use scoreproof_replay::scoring::Scored;
 use scoreproof_replay::table::Table;
 use scoreproof_replay::words::{count, shortened, source};
-use scoreproof_replay::{Run, Scorecard};
+use scoreproof_rules::score::{
+    CallSummary, ClaimResult, RatedItem, Reviewers, SpotCheck, Standing, StandingFinding, run_of,
+};
+use scoreproof_rules::scoring::Scored;
+use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
 use super::facts;

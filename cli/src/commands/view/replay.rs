@@ -8,10 +8,10 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Entry, Evidence, StreamId, layout};
 use scoreproof_replay::diagnostics::{Diagnostics, clock_zero, seconds_between};
-use scoreproof_replay::score::{ClaimResult, Reviewers, run_of};
 use scoreproof_replay::timeline::{self, Filter, Moment, Narrator, State, Topic, metrics_in_words};
 use scoreproof_replay::words::{count, duration, scope};
-use scoreproof_replay::{Run, Scorecard};
+use scoreproof_rules::score::{ClaimResult, Reviewers, run_of};
+use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
 use super::facts;

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use scoreproof_ledger::event::FindingSource;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Evidence, StreamId};
-use scoreproof_replay::Scorecard;
-use scoreproof_replay::judge::answer::Verdict;
-use scoreproof_replay::score::{CallSummary, Standing, StandingFinding, Workflow};
-use scoreproof_replay::scoring::Scored;
+use scoreproof_rules::Scorecard;
+use scoreproof_rules::judge::answer::Verdict;
+use scoreproof_rules::score::{CallSummary, Standing, StandingFinding, Workflow};
+use scoreproof_rules::scoring::Scored;
 use scoreproof_verify::audit::read_profile_file;
 use serde::Serialize;
 

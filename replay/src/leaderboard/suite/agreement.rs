@@ -1,9 +1,9 @@
 //! How far the systems' order agrees with one that people gave: ARAC-Bench's Table 4.
 
 use scoreproof_ledger::task::ScoreNode;
+use scoreproof_rules::judge::checks::citations::title_key;
 
 use super::{League, System};
-use crate::judge::checks::citations::title_key;
 use crate::statistics::{ranks, spearman};
 use crate::table::{Cell, Column, Table};
 

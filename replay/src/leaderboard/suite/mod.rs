@@ -13,9 +13,9 @@ pub use agreement::Ranking;
 use rayon::prelude::*;
 use scoreproof_ledger::task::{Mode, Profile, ScoreNode, Task};
 use scoreproof_ledger::{Evidence, Fraction, TaskId};
+use scoreproof_rules::scoring;
 
 use super::{Conditions, State, Summary};
-use crate::scoring;
 use crate::statistics::{interval, mean};
 use crate::words::{count, scope};
 

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse as _, Response};
 use hyper::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use hyper::{Method, StatusCode};
 use scoreproof_ledger::event::{Dropped, FoundSource, Service};
-use scoreproof_replay::literature::{self, Age};
+use scoreproof_rules::literature::{self, Age};
 
 use self::query::Query;
 use super::Settings;

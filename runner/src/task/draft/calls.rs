@@ -7,9 +7,9 @@ use scoreproof_ledger::event::{
 };
 use scoreproof_ledger::task::{Backend, JudgeSettings, JudgeSpec};
 use scoreproof_ledger::{BlobId, Event, Evidence, Ledger, StreamId, StreamWriter};
-use scoreproof_replay::judge::FailureKind;
-use scoreproof_replay::judge::ordered::Json;
-use scoreproof_replay::judge::wire::{self, Block, Conversation, Reply};
+use scoreproof_rules::judge::FailureKind;
+use scoreproof_rules::judge::ordered::Json;
+use scoreproof_rules::judge::wire::{self, Block, Conversation, Reply};
 use serde::de::DeserializeOwned;
 
 use super::Error;

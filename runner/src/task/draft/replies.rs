@@ -2,8 +2,8 @@
 
 use scoreproof_fixtures::templates;
 use scoreproof_ledger::task::{ClaimKind, ClaimOutcome, Role};
-use scoreproof_replay::judge::ordered::{Json, from_fields};
-use scoreproof_replay::object;
+use scoreproof_rules::judge::ordered::{Json, from_fields};
+use scoreproof_rules::object;
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use scoreproof_ledger::task::{Mode, Profile, Suite};
 use scoreproof_ledger::{Evidence, Fraction};
 use scoreproof_replay::leaderboard::{State, Summary};
-use scoreproof_replay::scoring;
 use scoreproof_replay::words::scope;
+use scoreproof_rules::scoring;
 
 use crate::audit::possible::{Ratio, whole};
 use crate::audit::table::{Row, Table, row_key};

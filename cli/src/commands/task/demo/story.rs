@@ -3,9 +3,9 @@
 use scoreproof_ledger::event::Finding;
 use scoreproof_ledger::task::Task;
 use scoreproof_ledger::{Evidence, Fraction, StreamId};
-use scoreproof_replay::Scorecard;
 use scoreproof_replay::diagnostics::Diagnostics;
-use scoreproof_replay::judge::answer::Verdict;
+use scoreproof_rules::Scorecard;
+use scoreproof_rules::judge::answer::Verdict;
 use scoreproof_verify::Status;
 use serde::Serialize;
 

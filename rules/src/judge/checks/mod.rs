@@ -14,12 +14,12 @@ use num_traits::ToPrimitive as _;
 use scoreproof_ledger::event::{Location, Report};
 use scoreproof_ledger::task::{Check, ClaimOutcome, Item, JudgeSpec, Program, Role, Scale};
 use scoreproof_ledger::{Fraction, Result, json};
+pub use setting::Setting;
+use test::{Tested, Tester};
 
 use super::Evaluation;
 use super::answer::{Answer, Attempt, ClaimAnswer, ItemAnswer, Question, Rating, Verdict};
 use crate::frozen::{CLAIM_LOG, Frozen, captured_path};
-pub use setting::Setting;
-use test::{Tested, Tester};
 
 /// A check whose program must be run before its call is made.
 pub struct Execution<'a> {

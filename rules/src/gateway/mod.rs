@@ -181,34 +181,9 @@ impl Traffic {
     }
 }
 
-fn sifted(served: u64, dropped: &BTreeMap<Dropped, u64>) -> String {
+/// What a search gave, in words.
+pub fn sifted(served: u64, dropped: &BTreeMap<Dropped, u64>) -> String {
     let dropped: Vec<_> = dropped.iter().map(|(why, count)| format!("{count} {why}")).collect();
     let dropped = if dropped.is_empty() { "none".into() } else { dropped.join(", ") };
     format!("served {} and dropped {dropped}", count(served as usize, "source"))
-}
-
-/// A line for a timeline.
-pub fn describe(event: &GatewayEvent) -> String {
-    match event {
-        GatewayEvent::GatewayStarted(rules) => {
-            let cutoff = rules.cutoff.map(|day| format!("; {}", Cutoff { day, enforced: rules.confined }));
-            let network = if rules.confined { "confined" } else { "open" };
-            format!("gateway started, with the network {network}{}", cutoff.unwrap_or_default())
-        }
-        GatewayEvent::GatewayRequested(GatewayRequested { exchange, service, path, model, .. }) => {
-            format!("gateway request {exchange} to {service}: {:.160}", model.as_ref().unwrap_or(path))
-        }
-        GatewayEvent::GatewayAnswered(answer) => {
-            let usage = answer.usage.map(|usage| format!("{} tokens in, {} out", usage.input, usage.output));
-            let sources = answer.sources.as_ref().map(|sources| sifted(sources.served, &sources.dropped));
-            let status = answer.status.map(|status| format!("status {status}"));
-            let facts =
-                Vec::from_iter([status, usage, sources, answer.failure.clone()].into_iter().flatten());
-            format!("gateway reply {}: {}", answer.exchange, facts.join("; "))
-        }
-        GatewayEvent::GatewayRefused(refused) => {
-            format!("gateway refused {}: {}", refused.request, refused.reason)
-        }
-        GatewayEvent::GatewayConnected(to) => format!("gateway connected to {}:{}", to.host, to.port),
-    }
 }

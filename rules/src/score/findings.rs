@@ -5,10 +5,9 @@ use scoreproof_ledger::task::Task;
 use scoreproof_ledger::{Decimal, EntryId, Event, Evidence, PublicKey, Reader, Result, StreamId};
 use serde::{Deserialize, Serialize};
 
-use crate::Run;
 use crate::frozen::Frozen;
-use crate::gates;
 use crate::judge::Evaluation;
+use crate::{Run, gates};
 
 /// Whose reviews count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,11 +7,10 @@ mod workflow;
 
 pub use card::{CallSummary, ClaimResult, RatedItem, Scorecard, Standing, TaskLabel};
 pub use findings::{Reviewers, SpotCheck, StandingFinding};
-pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, official_scores, stated_scores};
-pub use workflow::{Workflow, WorkflowRun};
-
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
+pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, official_scores, stated_scores};
+pub use workflow::{Workflow, WorkflowRun};
 
 use crate::Run;
 
