@@ -3,26 +3,37 @@
 use std::sync::LazyLock;
 
 use scoreproof_fixtures::synthetic;
-use scoreproof_ledger::task::{JudgeSpec, Mode, Task};
+use scoreproof_ledger::event::{Api, Delivery, Enforcement};
+use scoreproof_ledger::task::{JudgeSpec, Mode, PdfHandling, Task};
+use scoreproof_rules::Rules;
 use scoreproof_rules::gateway::Reading;
 use scoreproof_rules::judge::answer::Question;
 use scoreproof_rules::judge::checks::citations::Matcher;
-use scoreproof_rules::judge::{readable, wire};
+use scoreproof_rules::judge::pin::Pin;
+use scoreproof_rules::judge::readable;
+use scoreproof_rules::judge::wire::Wire;
 use scoreproof_runner::presets::tokens::{Counter, Format};
 use scoreproof_runner::recorder::parse;
 
 static TASK: LazyLock<Task> = LazyLock::new(|| synthetic::task(JudgeSpec::Checks).task);
 
 pub fn judge_replies(input: &[u8]) {
-    for (judge, status) in
-        [("checks", 0), ("openai:mock", 200), ("anthropic:mock", 200), ("claude-code:mock", 0)]
-    {
-        let judge = judge.parse().unwrap();
-        let text = wire::read(&judge, status, input).message.text;
-        for call in TASK.calls.iter().filter(|call| ["S5-claims", "S6"].contains(&&*call.id)) {
-            let question = Question::new(&TASK, call, Mode::EndToEnd, &judge);
-            let _ = (question.read(&text), readable::substance(question, &text));
-            readable::glimpse(question, &text);
+    let judge = "openai:mock".parse().unwrap();
+    let pin = Pin { judge: &judge, settings: &TASK.judge_settings };
+    for rules in [Rules::V1, Rules::V2] {
+        let read = |api| {
+            let (model, schema, pdf) = ("mock".into(), Enforcement::Full, PdfHandling::Native);
+            let delivery = Delivery { api, model, max_output_tokens: None, schema, pdf, cache: true };
+            let status = if api == Api::ClaudeCode { 0 } else { 200 };
+            Wire { rules, pinned: "mock", delivery: &delivery }.read(status, input, Some(1000)).message.text
+        };
+        let texts = [Api::Responses, Api::Chat, Api::Messages, Api::ClaudeCode].map(read);
+        for text in texts.into_iter().chain([String::from_utf8_lossy(input).into()]) {
+            for call in TASK.calls.iter().filter(|call| ["S5-claims", "S6"].contains(&&*call.id)) {
+                let question = Question::new(&TASK, call, Mode::EndToEnd, rules, pin);
+                let _ = (question.read(&text), readable::substance(question, &text));
+                readable::ratings(question, &text);
+            }
         }
     }
     Reading::of(input).usage();

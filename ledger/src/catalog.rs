@@ -9,7 +9,9 @@ use jiff::Timestamp;
 
 use crate::chain::{self, Chain, EntryFault, Head};
 use crate::entry::Line;
-use crate::event::{BundleImported, CatalogEvent, Ending, KeyRotated, LedgerCreated, Purpose, RunPurpose};
+use crate::event::{
+    BundleImported, CatalogEvent, Ending, JudgeAmended, KeyRotated, LedgerCreated, Purpose, RunPurpose,
+};
 use crate::reader::check_signature;
 use crate::tlog::merkle::Tree;
 use crate::{BlobId, Entry, EntryId, Event, PublicKey, Result, StreamId, TaskId, Verifier};
@@ -28,7 +30,7 @@ pub enum CatalogFault {
     BadOrigin,
     #[error("the new key {} has not signed its own enrolment", .0.short())]
     UnprovenKey(PublicKey),
-    #[error("task {} was not frozen before its run", .0.short())]
+    #[error("task {} was not frozen before its run or amendment", .0.short())]
     TaskNotFrozen(TaskId),
     #[error("plan {} was not made before its run", .0.short())]
     PlanNotMade(EntryId),
@@ -56,6 +58,13 @@ pub struct StreamInfo {
     pub seal: Option<SealInfo>,
 }
 
+impl StreamInfo {
+    /// Its writer brought it to its end, and it is sealed.
+    pub fn is_complete(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.ending == Ending::Complete)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct SealInfo {
     /// The catalog entry. Other ledgers cite the stream by this id.
@@ -65,6 +74,13 @@ pub struct SealInfo {
     pub length: u64,
     pub head: Option<EntryId>,
     pub ending: Ending,
+}
+
+#[derive(Clone, Debug)]
+pub struct Amendment {
+    pub id: EntryId,
+    pub seq: u64,
+    pub body: JudgeAmended,
 }
 
 #[derive(Clone, Debug)]
@@ -78,11 +94,13 @@ pub struct Catalog {
     tree: Tree,
     entries: Vec<Entry>,
     tasks: BTreeMap<TaskId, String>,
+    amendments: BTreeMap<TaskId, Vec<Amendment>>,
     plans: BTreeMap<EntryId, BlobId>,
     imports: BTreeMap<EntryId, BundleImported>,
     streams: Vec<StreamInfo>,
     stream_index: HashMap<StreamId, usize>,
     citing: HashMap<StreamId, Vec<usize>>,
+    evaluations: HashMap<TaskId, Vec<usize>>,
 }
 
 impl Default for Catalog {
@@ -95,11 +113,13 @@ impl Default for Catalog {
             tree: Tree::default(),
             entries: Vec::new(),
             tasks: BTreeMap::new(),
+            amendments: BTreeMap::new(),
             plans: BTreeMap::new(),
             imports: BTreeMap::new(),
             streams: Vec::new(),
             stream_index: HashMap::new(),
             citing: HashMap::new(),
+            evaluations: HashMap::new(),
         }
     }
 }
@@ -165,7 +185,11 @@ impl Catalog {
             CatalogEvent::LedgerCreated(created) if !LedgerCreated::is_valid_origin(&created.origin) => {
                 Err(CatalogFault::BadOrigin)
             }
+            CatalogEvent::JudgeAmended(amended) if !self.tasks.contains_key(&amended.task) => {
+                Err(CatalogFault::TaskNotFrozen(amended.task))
+            }
             CatalogEvent::LedgerCreated(_)
+            | CatalogEvent::JudgeAmended(_)
             | CatalogEvent::TaskFrozen(_)
             | CatalogEvent::PlanMade(_)
             | CatalogEvent::BundleImported(_) => Ok(()),
@@ -213,12 +237,12 @@ impl Catalog {
         if let Some(slot) = run.slot.filter(|slot| !self.plans.contains_key(&slot.plan)) {
             return Err(CatalogFault::PlanNotMade(slot.plan));
         }
-        let same_slot =
-            |earlier: &RunPurpose| RunPurpose { retry_of: run.retry_of, ..earlier.clone() } == *run;
+        let same_slot = |earlier: &StreamInfo| match &earlier.purpose {
+            Purpose::Run(earlier) => RunPurpose { retry_of: run.retry_of, ..earlier.clone() } == *run,
+            other => matches!(other, Purpose::Unknown { .. }),
+        };
         match run.retry_of {
-            Some(id) if !self.stream(id).and_then(|stream| stream.purpose.run()).is_some_and(same_slot) => {
-                Err(CatalogFault::BadRetry(id))
-            }
+            Some(id) if !self.stream(id).is_some_and(same_slot) => Err(CatalogFault::BadRetry(id)),
             _ => Ok(()),
         }
     }
@@ -230,12 +254,19 @@ impl Catalog {
                 self.enrol(entry.signer, entry.seq);
             }
             CatalogEvent::TaskFrozen(frozen) => drop(self.tasks.insert(frozen.task, frozen.name.clone())),
+            CatalogEvent::JudgeAmended(amended) => {
+                let amendment = Amendment { id: entry.id, seq: entry.seq, body: amended.clone() };
+                self.amendments.entry(amended.task).or_default().push(amendment);
+            }
             CatalogEvent::PlanMade(made) => drop(self.plans.insert(entry.id, made.plan)),
             CatalogEvent::StreamOpened(opened) => {
                 let id = StreamId::opened_by(entry.id);
                 self.stream_index.insert(id, self.streams.len());
                 if let Some(cited) = opened.purpose.cites() {
                     self.citing.entry(cited.stream).or_default().push(self.streams.len());
+                }
+                if let Some(task) = self.judged_task(&opened.purpose) {
+                    self.evaluations.entry(task).or_default().push(self.streams.len());
                 }
                 self.streams.push(StreamInfo {
                     id,
@@ -310,6 +341,28 @@ impl Catalog {
     /// Frozen tasks, with their names.
     pub fn tasks(&self) -> &BTreeMap<TaskId, String> {
         &self.tasks
+    }
+
+    /// The changes of a task's pinned judge, oldest first.
+    pub fn amendments(&self, task: TaskId) -> &[Amendment] {
+        self.amendments.get(&task).map_or(&[], Vec::as_slice)
+    }
+
+    /// The task of the run that an evaluation judges, if the run is this ledger's.
+    fn judged_task(&self, purpose: &Purpose) -> Option<TaskId> {
+        Some(self.stream(purpose.evaluation()?.run.stream)?.purpose.run()?.task)
+    }
+
+    /// This ledger's evaluations of its own runs of `task`, in the order of their opening.
+    pub fn evaluations(&self, task: TaskId) -> impl Iterator<Item = &StreamInfo> {
+        self.evaluations.get(&task).into_iter().flatten().map(|&index| &self.streams[index])
+    }
+
+    /// The first amendment that replaced the judge of `evaluation` after it was opened.
+    pub fn superseded_by(&self, evaluation: &StreamInfo) -> Option<&Amendment> {
+        let judge = &evaluation.purpose.evaluation()?.judge;
+        let amendments = self.amendments(self.judged_task(&evaluation.purpose)?);
+        amendments.iter().find(|it| it.seq > evaluation.opened_seq && it.body.replaces == *judge)
     }
 
     /// The blob of each plan, by the entry that made it.

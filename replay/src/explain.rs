@@ -7,7 +7,7 @@ use scoreproof_ledger::event::Location;
 use scoreproof_ledger::task::{ClaimWording, ItemWording, Role, Task, Worksheet};
 use scoreproof_ledger::{BlobId, Error, Evidence, Fraction, Result};
 use scoreproof_rules::frozen::Frozen;
-use scoreproof_rules::judge::{Evaluation, RULES_VERSION};
+use scoreproof_rules::judge::Evaluation;
 use scoreproof_rules::score::CallSummary;
 use scoreproof_rules::scoring::Scored;
 use scoreproof_rules::{Run, Scorecard};
@@ -166,15 +166,10 @@ pub fn worksheets(task: &Task, call: &CallSummary) -> Vec<Table> {
 impl<'a> Explainer<'a> {
     pub fn new(evidence: &'a Evidence, run: &'a Run, card: &'a Scorecard, quoting: Quoting) -> Result<Self> {
         let mut frozen = Frozen::of(evidence, run)?;
-        if let Some(id) = card.evaluation
-            && evidence
-                .stream(id)?
-                .1
-                .purpose
-                .evaluation()
-                .is_some_and(|purpose| purpose.rules == RULES_VERSION)
+        if let Some(evaluation) =
+            card.evaluation.map(|id| Evaluation::load(evidence, id)).transpose()?.flatten()
         {
-            Evaluation::load(evidence, run, id)?.extracted.iter().for_each(|text| frozen.add_extracted(text));
+            evaluation.extracted.iter().for_each(|text| frozen.add_extracted(text));
         }
         Ok(Self { card, frozen, quoting, texts: RefCell::default() })
     }

@@ -4,8 +4,8 @@
 
 use jiff::Timestamp;
 use scoreproof_ledger::event::{
-    AuditVerdict, Ending, ImportEvent, ImportedCall, ImportedCheck, ImportedFile, ImportedResults,
-    ImportedScore, JudgeFailures, Purpose,
+    AuditVerdict, ImportEvent, ImportedCall, ImportedCheck, ImportedFile, ImportedResults, ImportedScore,
+    JudgeFailures, Purpose,
 };
 use scoreproof_ledger::{Event, Evidence, PublicKey, Result, StreamId};
 use serde::Serialize;
@@ -73,7 +73,7 @@ impl Import {
             name: name.clone(),
             archived: info.opened,
             archivist: info.key,
-            whole: info.seal.as_ref().is_some_and(|seal| seal.ending == Ending::Complete),
+            whole: info.is_complete(),
             events,
             strays,
         }))

@@ -20,6 +20,7 @@ pub(crate) fn entry(info: &StreamInfo) -> Value {
         Purpose::Import { format, name } => format!("{name} ({format})"),
         Purpose::Draft { name } => name.clone(),
         Purpose::SignOff { task } => format!("task {}", task.short()),
+        Purpose::Unknown { kind, .. } => format!("{kind}, which this release does not know"),
         Purpose::Run(_) | Purpose::Evaluation(_) | Purpose::Review { .. } => info.id.short(),
     };
     json!({ "id": info.id.short(), "kind": info.purpose.noun(), "title": title, "opened": info.opened })

@@ -26,7 +26,10 @@ pub mod literature;
 mod run;
 pub mod score;
 pub mod scoring;
+mod v1;
+mod version;
 pub mod words;
 
 pub use run::Run;
 pub use score::Scorecard;
+pub use version::Rules;

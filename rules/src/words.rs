@@ -10,3 +10,14 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
         None => format!("{digits} {noun}s"),
     }
 }
+
+/// Each field in which `after` differs, as `effort = high` or `temperature unset`.
+pub fn changes(before: &impl serde::Serialize, after: &impl serde::Serialize) -> Vec<String> {
+    let (before, after) = (serde_json::json!(before), serde_json::json!(after));
+    let changed = after.as_object().into_iter().flatten().filter(|(field, value)| before[field] != **value);
+    let spell = |(field, value): (&String, &serde_json::Value)| match value.as_str() {
+        _ if value.is_null() => format!("{field} unset"),
+        text => format!("{field} = {}", text.map_or_else(|| value.to_string(), Into::into)),
+    };
+    changed.map(spell).collect()
+}

@@ -1,14 +1,15 @@
 """Which answer counts in each call of an evaluation."""
 
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 
 import replies
 from bundle import Bundle
-from chains import Json, Stream, parse
-from replies import usable
+from chains import Json, Stream, parse, unique
+from replies import Message, Wire, usable
 
 ITEM_FIELDS = {"evidence", "references", "rationale", "rating"}
 FINDING_DEFAULTS: Json = {"evidence": [], "items": [], "claims": [], "unbounded": False}
@@ -113,25 +114,74 @@ def embedded_answer(text: str) -> Json:
     return dict(answer)
 
 
+def keyed(answer: Json, call: Json) -> Json:
+    """From rules 2 on, a model writes lists."""
+
+    def value(part: str, id: str, fields: Json) -> Json | list[Json] | str:
+        if part in ("items", "claims"):
+            return fields
+        [(name, only)] = fields.items()
+        usable(name == ("outcome" if part == "outcomes" else "rows"))
+        if part == "outcomes":
+            return str(only)
+        usable(all(len(cell) == 2 for row in only for cell in row))
+        rows = [unique([(c["column"], c["value"]) for c in row]) for row in only]
+        single = any(s["id"] == id and s["single"] for s in call.get("worksheets", []))
+        return rows[0] if single and len(rows) == 1 else rows
+
+    for part in ("items", "claims", "outcomes", "worksheets"):
+        if isinstance(answer.get(part), list):
+            elements = [(element.pop("id"), element) for element in answer[part]]
+            answer[part] = unique([(id, value(part, id, it)) for id, it in elements])
+    return answer
+
+
+def unfenced(text: str) -> str:
+    fenced = re.fullmatch(r"\s*```(?:json)?(.*)```\s*", text, re.DOTALL | re.ASCII)
+    return fenced[1] if fenced else text
+
+
+def exchanges(series: list[Stream]) -> Iterator[tuple[Json, Wire, Json]]:
+    """Each response, with its request and the way that this went."""
+    for evaluation in series:
+        backend, _, pinned = evaluation.purpose["judge"].partition(":")
+        api = {"openai": "chat", "anthropic": "messages"}.get(backend, backend)
+        wire = Wire(evaluation.purpose["rules"], api, pinned, pinned, 0)
+        requests = {}
+        for entry in evaluation.entries:
+            kind, body = entry["kind"], entry["body"]
+            if kind == "judge.delivery":
+                api, asked = body["delivery"]["api"], body["delivery"]["model"]
+                wire = Wire(wire.rules, api, pinned, asked, 0)
+            elif kind == "judge.sized":
+                wire = wire._replace(least_tokens=body["least_tokens"])
+            elif kind == "judge.requested":
+                requests[entry["id"]] = body, wire
+                wire = wire._replace(least_tokens=0)
+            elif kind == "judge.responded":
+                yield *requests[body["request"]], body
+
+
 def counted(
-    bundle: Bundle, evaluation: Stream, task: Json, mode: str
+    bundle: Bundle, series: list[Stream], task: Json, mode: str
 ) -> Iterator[Json]:
     """The substance of each call's first valid answer. It takes no failure on the record's word."""
-    entries = evaluation.entries
-    requests = {e["id"]: e["body"] for e in entries if e["kind"] == "judge.requested"}
     for call in task["calls"]:
-        judge = "checks" if call.get("by_code") else evaluation.purpose["judge"]
+        judge = "checks" if call.get("by_code") else series[0].purpose["judge"]
         before_repair = ""
-        for response in evaluation.bodies("judge.responded"):
-            request = requests[response["request"]]
+        for request, wire, response in exchanges(series):
             if request["call"] != call["id"]:
                 continue
             reply = bundle.blob(response["reply"])
+            in_lists = wire.rules > 1 and judge != "checks"
             try:
-                message = replies.read(judge, response["status"], reply)
+                message = Message(reply.decode(errors="replace"), False, set())
+                if judge != "checks":
+                    message = replies.read(wire, response["status"], reply)
                 usable(not message.calls_tools)
                 before_repair = before_repair if request["repair"] else message.text
-                answer = parse(message.text)
+                answer = parse(unfenced(message.text) if in_lists else message.text)
+                answer = keyed(answer, call) if in_lists else answer
                 check_shape(answer)
                 said = substance(answer)
                 check_rules(said, task, call, mode, judge)
@@ -139,7 +189,8 @@ def counted(
                     said["worksheets"], call if judge != "checks" else {}
                 )
                 if request["repair"]:
-                    usable(said == substance(embedded_answer(before_repair)))
+                    first = embedded_answer(before_repair)
+                    usable(said == substance(keyed(first, call) if in_lists else first))
             except (AttributeError, LookupError, TypeError, ValueError):
                 continue
             yield {**said, "vetoed": vetoed}

@@ -43,9 +43,17 @@ class Bundle:
             pinned = ledgers[pin["ledger"]].catalog[pin["length"] - 1]
             need(pinned["id"] == pin["head"], "an imported ledger has forked")
         streams = [s for ledger in ledgers.values() for s in ledger.streams.values()]
-        entries = [entry for stream in streams for entry in stream.entries]
-        self.entries = len(entries) + sum(len(one.catalog) for one in ledgers.values())
-        self.check_blobs(entries)
+        self.entries = sum(len(stream.entries) for stream in streams)
+        self.entries += sum(len(ledger.catalog) for ledger in ledgers.values())
+        self.check_blobs(
+            [
+                entry
+                for ledger in ledgers.values()
+                for stream in ledger.streams.values()
+                if not ledger.is_only_for_amendment(stream)
+                for entry in stream.entries
+            ]
+        )
 
     def open_statement(self) -> tuple[str, Json]:
         envelope = parse(self.archive.read(STATEMENT))

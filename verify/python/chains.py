@@ -78,6 +78,8 @@ class Stream:
     key: str
     kind: str
     purpose: Json
+    # The number of the catalog entry that opened it.
+    opened: int
     seal: Json | None = None
     included: bool = False
     entries: list[Json] = field(default_factory=list)
@@ -94,6 +96,7 @@ class Ledger:
         self.origin: str = self.catalog[0]["body"]["origin"]
         self.keys: list[str] = [self.catalog[0]["signer"]]
         self.streams: dict[str, Stream] = {}
+        self.amendments = [e for e in self.catalog if e["kind"] == "judge.amended"]
         for entry in self.catalog:
             self.apply(entry)
         self.size = self.check_checkpoint((read("checkpoint") or b"").decode())
@@ -111,7 +114,9 @@ class Ledger:
             self.keys.append(body["key"])
         elif entry["kind"] == "stream.opened":
             [(kind, purpose)] = body["purpose"].items()
-            self.streams[entry["id"]] = Stream(entry["id"], body["key"], kind, purpose)
+            self.streams[entry["id"]] = Stream(
+                entry["id"], body["key"], kind, purpose, entry["seq"]
+            )
         elif entry["kind"] == "stream.sealed":
             need(not self.streams[body["stream"]].seal, f"{what} is a second seal")
             self.streams[body["stream"]].seal = entry
@@ -127,6 +132,21 @@ class Ledger:
             whole = (seal["length"], seal["head"]) == (len(entries), head)
             ended = seals or seal["ending"] == "interrupted"
             need(whole and ended, f"{what} does not end where its seal says")
+
+    def is_only_for_amendment(self, stream: Stream) -> bool:
+        """Whether it is a superseded evaluation whose run is not here."""
+        cited = stream.purpose["run"]["stream"] if stream.kind == "evaluation" else ""
+        run = self.streams.get(cited)
+        return (
+            run is not None
+            and not run.included
+            and any(
+                entry["seq"] > stream.opened
+                and entry["body"]["task"] == run.purpose["task"]
+                and entry["body"]["replaces"] == stream.purpose["judge"]
+                for entry in self.amendments
+            )
+        )
 
     def key_id(self, key: str) -> bytes:
         return sha256(self.origin.encode() + b"\n\1" + bytes.fromhex(key)).digest()[:4]

@@ -12,6 +12,18 @@ class Message(NamedTuple):
     text: str
     calls_tools: bool
     models: set[str]
+    input_tokens: int = 0
+
+
+class Wire(NamedTuple):
+    """How a request went to a model."""
+
+    rules: int
+    api: str
+    pinned: str
+    # The model's name on its host.
+    asked: str
+    least_tokens: int
 
 
 def usable(condition: object) -> None:
@@ -19,17 +31,31 @@ def usable(condition: object) -> None:
         raise ValueError("the reply or answer breaks a rule")
 
 
-def read(judge: str, status: int, reply: bytes) -> Message:
-    text = reply.decode(errors="replace")
-    if judge == "checks":
-        return Message(text, False, set())
-    backend, _, pinned = judge.partition(":")
-    usable(status == (0 if backend == "claude-code" else 200))
-    readers = {"openai": openai, "anthropic": anthropic, "claude-code": claude_code}
-    message = readers[backend](text)
+def read(wire: Wire, status: int, reply: bytes) -> Message:
+    usable(status == (0 if wire.api == "claude-code" else 200))
+    readers = {"chat": chat, "responses": responses, "claude-code": claude_code}
+    message = readers.get(wire.api, anthropic)(reply.decode(errors="replace"))
     [model] = message.models - {"", None}
-    usable(re.fullmatch(re.escape(pinned) + r"(-\d{8}|-\d{4}-\d\d-\d\d)?", model))
+    if wire.rules == 1:
+        usable(is_snapshot(wire.pinned, model))
+    else:
+        usable(model == wire.asked or is_same(wire.pinned, model))
+    usable(not 256 <= message.input_tokens < wire.least_tokens)
     return message
+
+
+def is_snapshot(pinned: str, model: str) -> bool:
+    return bool(re.fullmatch(re.escape(pinned) + r"(-\d{8}|-\d{4}-\d\d-\d\d)?", model))
+
+
+def is_same(pinned: str, model: str) -> bool:
+    def bare(name: str) -> str:
+        return name.rsplit("/", 1)[-1].split("anthropic.", 1)[-1]
+
+    pinned, model = pinned.replace("@", "-"), model.replace("@", "-")
+    pairs = [(pinned, model), (bare(pinned), model), (pinned, bare(model))]
+    pairs += [("gpt-5.6-sol", named) for alias, named in pairs if alias == "gpt-5.6"]
+    return any(is_snapshot(*pair) for pair in pairs)
 
 
 def events(text: str) -> Iterator[Json | None]:
@@ -47,12 +73,14 @@ def events(text: str) -> Iterator[Json | None]:
             yield json.loads(data)
 
 
-def openai(reply: str) -> Message:
+def chat(reply: str) -> Message:
     *chunks, end = events(reply)
     usable(end is None)
     text, calls_tools, models, finish = "", False, set(), None
+    tokens = 0
     for chunk in filter(None, chunks):
         usable(chunk.get("error") is None and len(chunk.get("choices") or []) <= 1)
+        tokens = (chunk.get("usage") or {}).get("prompt_tokens", tokens)
         models.add(chunk.get("model", ""))
         for choice in chunk.get("choices") or []:
             delta = choice.get("delta", choice.get("message")) or {}
@@ -61,7 +89,29 @@ def openai(reply: str) -> Message:
             calls_tools |= bool(delta.get("tool_calls"))
             finish = choice.get("finish_reason") or finish
     usable(finish in ("stop", "tool_calls"))
-    return Message(text, calls_tools, models)
+    return Message(text, calls_tools, models, tokens)
+
+
+def responses(reply: str) -> Message:
+    seen = list(filter(None, events(reply)))
+    if seen[0].get("object") == "response":
+        seen = [{"type": f"response.{seen[0]['status']}", "response": seen[0]}]
+    endings = {"error", "response.completed", "response.incomplete", "response.failed"}
+    [ending] = [event for event in seen if event.get("type") in endings]
+    usable(ending["type"] == "response.completed")
+    done = [e["item"] for e in seen if e.get("type") == "response.output_item.done"]
+    items = done or ending["response"].get("output") or []
+    said = [
+        i for i in items if i["type"] == "message" and i.get("phase") != "commentary"
+    ]
+    parts = [part for item in said for part in item["content"]]
+    usable(all(part.get("refusal") is None for part in parts))
+    return Message(
+        "".join(part.get("text", "") for part in parts),
+        any(item["type"] == "function_call" for item in items),
+        {event.get("response", {}).get("model") for event in seen},
+        (ending["response"].get("usage") or {}).get("input_tokens", 0),
+    )
 
 
 def anthropic(reply: str) -> Message:
@@ -70,8 +120,11 @@ def anthropic(reply: str) -> Message:
     usable(kinds.count("message_start") == 1 and "message_stop" in kinds)
     usable("error" not in kinds)
     blocks: dict[int, Json] = {}
+    usage: Json = {}
     stop = None
     for kind, event in zip(kinds, seen):
+        counts = event.get("message", event).get("usage") or {}
+        usage |= {name: count for name, count in counts.items() if count is not None}
         if kind == "content_block_start":
             blocks[event["index"]] = {"text": "", **event["content_block"]}
         elif kind == "content_block_delta" and event["index"] in blocks:
@@ -82,7 +135,8 @@ def anthropic(reply: str) -> Message:
     ordered = [blocks[index] for index in sorted(blocks)]
     text = "".join(block["text"] for block in ordered if block["type"] == "text")
     model = seen[kinds.index("message_start")]["message"].get("model")
-    return Message(text, any(b["type"] == "tool_use" for b in ordered), {model})
+    calls_tools = any(block["type"] == "tool_use" for block in ordered)
+    return Message(text, calls_tools, {model}, input_tokens({"all": usage}))
 
 
 def input_tokens(usages: Json) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from math import inf
 from typing import NamedTuple
 
 from answers import counted, stages_from_execution, walk
@@ -58,6 +59,36 @@ def peoples_findings(reviews: list[Stream]) -> list[Json]:
     return list(found.values())
 
 
+def official_series(
+    bundle: Bundle, run: Stream, task: Json, about: list[Stream]
+) -> list[Stream]:
+    """The first evaluation under the pinned judge, and those that continue it."""
+    own = {"judge": task["judge"], "settings": task["judge_settings"]}
+    amended = [
+        e for e in bundle.own.amendments if e["body"]["task"] == run.purpose["task"]
+    ]
+
+    def pin(before: float) -> tuple[str, Json]:
+        last = [own, *(e["body"] for e in amended if e["seq"] < before)][-1]
+        return last["judge"], last["settings"]
+
+    series: list[Stream] = []
+    for stream in (stream for stream in about if stream.kind == "evaluation"):
+        judge, rules = stream.purpose["judge"], stream.purpose["rules"]
+        pinned, settings = pin(stream.opened if rules > 1 else 0)
+        if (judge, settings if judge == pinned else own["settings"]) != pin(inf):
+            continue
+        seal = series[-1].seal if series else None
+        left = (
+            seal
+            and seal["body"]["ending"] == "interrupted"
+            and seal["seq"] < stream.opened
+        )
+        if not series or (left and rules > 1):
+            series.append(stream)
+    return series
+
+
 def score_run(bundle: Bundle, run: Stream, task: Json) -> tuple[str | None, Card]:
     citation = run.seal and {"stream": run.id, "seal": run.seal["id"]}
     about = [
@@ -68,19 +99,22 @@ def score_run(bundle: Bundle, run: Stream, task: Json) -> tuple[str | None, Card
     need(
         all(stream.included for stream in about), f"a stream on run {run.id} is hidden"
     )
-    official = next((s for s in about if s.purpose.get("judge") == task["judge"]), None)
-    if official is None:
+    series = official_series(bundle, run, task, about)
+    if not series:
         return None, Card({}, False)
-    need(official.purpose["rules"] == 1, "an evaluation follows unknown rules")
-    answers = list(counted(bundle, official, task, run.purpose["mode"]))
+    need(
+        all(s.purpose["rules"] in (1, 2) for s in series),
+        "an evaluation follows unknown rules",
+    )
+    answers = list(counted(bundle, series, task, run.purpose["mode"]))
     findings = [finding for answer in answers for finding in answer["findings"]]
-    findings += [
-        b["finding"] for b in official.bodies("gate.found") if "detector" in b["source"]
-    ]
+    recorded = [body for stream in series for body in stream.bodies("gate.found")]
+    findings += [body["finding"] for body in recorded if "detector" in body["source"]]
     findings += peoples_findings(
         [stream for stream in about if stream.kind == "review"]
     )
-    record = Record(bundle, run, task, official.bodies("judge.extracted"))
+    pdfs = [body for stream in series for body in stream.bodies("judge.extracted")]
+    record = Record(bundle, run, task, pdfs)
     triggered = [f for f in findings if f["status"] == "triggered"]
     triggered = [f for f in triggered if any(map(record.resolves, f["evidence"]))]
 
@@ -97,7 +131,7 @@ def score_run(bundle: Bundle, run: Stream, task: Json) -> tuple[str | None, Card
     rated = [pair for answer in answers for pair in answer["ratings"].items()]
     ratings = {id: rating * (id not in zeroed) for id, rating in rated}
     invalidated = any(f["unbounded"] and f["gate"] in SEVERE for f in triggered)
-    return official.id, Card(ratings, invalidated)
+    return series[-1].id, Card(ratings, invalidated)
 
 
 def counted_run(runs: list[Stream]) -> Stream:

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use scoreproof_ledger::{Evidence, Fraction, Reader, StreamId, json};
-use scoreproof_rules::judge::RULES_VERSION;
+use scoreproof_ledger::event::Purpose;
+use scoreproof_ledger::{Event, Evidence, Fraction, Reader, StreamId, json};
+use scoreproof_rules::judge::Evaluation;
 use scoreproof_rules::score::{StatedScore, StatedScores, Unreadable, official_scores, stated_scores};
 
 use crate::findings::Findings;
@@ -84,9 +85,17 @@ impl Comparison<'_> {
             });
         };
         let found = by_run(recomputed);
-        // Those that could not be computed, or only under rules that are unknown here, are already incomplete.
-        let out_of_reach =
-            |run| self.is_run(run) && found.get(&run).is_none_or(|found| !self.rules_known(found));
+        if self.own.catalog().entries().iter().any(|entry| matches!(entry.event, Event::Unknown(_))) {
+            // The verdict is incomplete already, and such an entry may be what moved a score.
+            return;
+        }
+        // So it is for a run that could not be scored, or that a later release has had its word on.
+        let claimed = by_run(stated);
+        let out_of_reach = |run| {
+            let evaluations =
+                [&claimed, &found].map(|scores| scores.get(&run).and_then(|score| score.evaluation));
+            self.is_run(run) && !found.contains_key(&run) || self.rests_on_the_unknown(run, evaluations)
+        };
         for claim in stated.scores.iter().filter(|claim| !out_of_reach(claim.run)) {
             let (run, name, said) =
                 (Some(claim.run), claim.run.short(), describe(&claim.score, &claim.exact));
@@ -136,7 +145,6 @@ impl Comparison<'_> {
                 );
             }
         }
-        let claimed = by_run(stated);
         for run in found.keys().filter(|run| !claimed.contains_key(run)) {
             findings.note(format!("{bundle} states no score for run {}", run.short()));
         }
@@ -147,9 +155,15 @@ impl Comparison<'_> {
             && self.own.catalog().stream(id).is_some_and(|stream| stream.purpose.run().is_some())
     }
 
-    fn rules_known(&self, score: &StatedScore) -> bool {
-        let evaluation = score.evaluation.and_then(|id| self.own.catalog().stream(id)?.purpose.evaluation());
-        evaluation.is_none_or(|evaluation| evaluation.rules == RULES_VERSION)
+    fn rests_on_the_unknown(&self, run: StreamId, evaluations: [Option<StreamId>; 2]) -> bool {
+        let catalog = self.own.catalog();
+        let streams = catalog.stream(run).into_iter().chain(catalog.citing(run));
+        streams.filter(|info| self.own.includes(info.id)).any(|info| match info.purpose {
+            Purpose::Evaluation(_) => {
+                evaluations.contains(&Some(info.id)) && Evaluation::known_rules(info).is_none()
+            }
+            ref other => matches!(other, Purpose::Unknown { .. }),
+        })
     }
 }
 

@@ -5,14 +5,16 @@ use std::path::Path;
 use rayon::prelude::*;
 use scoreproof_fixtures::synthetic;
 use scoreproof_ledger::event::{
-    CheckExecuted, EvaluationPurpose, JudgeConfigured, JudgeResponded, Plan, PlannedWorkflow, Purpose, Slot,
+    Api, CheckExecuted, Delivery, DeliverySet, Enforcement, EvaluationPurpose, JudgeConfigured,
+    JudgeResponded, Plan, PlannedWorkflow, Purpose, Slot,
 };
 use scoreproof_ledger::task::{Check, Mode, TaskPackage, Wording, Worksheet};
 use scoreproof_ledger::{Event, Evidence, Ledger, StreamId, json};
-use scoreproof_rules::Run;
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::judge::answer::Question;
-use scoreproof_rules::judge::{CallProgress, Evaluation, RULES_VERSION, Requests, checks, wire};
+use scoreproof_rules::judge::pin::Pin;
+use scoreproof_rules::judge::{CallProgress, Evaluation, Requests, checks};
+use scoreproof_rules::{Rules, Run};
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -95,10 +97,11 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
     let purpose = EvaluationPurpose {
         run: run.citation().ok_or("unsealed")?,
         judge: judge.clone(),
-        rules: RULES_VERSION,
+        rules: Rules::LATEST.number(),
     };
     let mut writer = ledger.open_stream(Purpose::Evaluation(purpose))?;
-    let mut evaluation = Evaluation::new(&run, judge.clone());
+    let pin = Pin { judge, settings: &run.task.judge_settings };
+    let mut evaluation = Evaluation::new(&run.task, &run.purpose, Rules::LATEST, pin);
     // An entry is applied once its blobs are in the ledger.
     let mut append = |evaluation: &mut Evaluation, event: Event, blobs: &[&[u8]]| -> Result<_> {
         blobs.iter().try_for_each(|blob| writer.blobs().put(blob).map(drop))?;
@@ -112,8 +115,11 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
         JudgeConfigured { endpoint: Some("synthetic".into()), client: None }.into(),
         &[],
     )?;
+    let (model, schema, pdf) = ("gpt-5.2".into(), Enforcement::Full, pin.settings.pdf);
+    let delivery = Delivery { api: Api::Responses, model, max_output_tokens: None, schema, pdf, cache: true };
+    append(&mut evaluation, DeliverySet { delivery, headers: Vec::new(), reason: None }.into(), &[])?;
     for call in run.task.calls_of(run.stage()) {
-        let question = Question::new(&run.task, call, run.purpose.mode, judge);
+        let question = Question::new(&run.task, call, run.purpose.mode, Rules::LATEST, pin);
         for checks::Execution { item, check, .. } in checks::pending(&frozen, &evaluation, question)? {
             let printed = b"1..2\nok 1 - synthetic\nnot ok 2 - synthetic\n";
             let (item, stdout, stderr) = (item.into(), id(printed), id(b""));
@@ -129,8 +135,8 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
             };
             append(&mut evaluation, executed.into(), &[printed, b""])?;
         }
-        let requests = Requests::new(&frozen, question)?;
-        let request = requests.next(&CallProgress::default())?;
+        let requests = Requests::new(&frozen, question, pdf)?;
+        let request = requests.next(&CallProgress::default(), evaluation.wire(call))?;
         let parts = requests.parts.iter().map(|part| part.bytes(evidence)).collect::<Result<Vec<_>, _>>()?;
         let blobs: Vec<&[u8]> = parts.iter().chain([&request.body]).map(Vec::as_slice).collect();
         let request = append(&mut evaluation, request.event.into(), &blobs)?;
@@ -138,7 +144,7 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
             true => (0, checks::reply(&frozen, &evaluation, question)?),
             false => (200, reply(question, seed)),
         };
-        let wire::Reply { model, usage, .. } = wire::read(question.judge, status, &reply);
+        let read = evaluation.wire(call).map(|wire| wire.read(status, &reply, None)).unwrap_or_default();
         let response = JudgeResponded {
             request,
             status,
@@ -146,32 +152,35 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
             reply: id(&reply),
             transcript: None,
             redacted: Vec::new(),
-            model,
-            usage,
+            model: read.model,
+            usage: read.usage,
         };
         append(&mut evaluation, response.into(), &[&reply])?;
     }
     Ok(ledger.seal(writer).map(drop)?)
 }
 
-/// A Chat Completions reply in one piece, with 40 words for each rationale and 12 for each cell.
+/// A Responses reply in one piece, with 40 words for each rationale and 12 for each cell.
 fn reply(question: Question, seed: usize) -> Vec<u8> {
-    let mut answer = json!({ "items": {}, "findings": [] });
+    let (mut items, mut worksheets) = (Vec::new(), Vec::new());
     for ((item, scale), number) in question.items().zip(seed..) {
         let rating = scale
             .ratings()
             .nth(number * number % scale.ratings().count())
             .map(|rating| rating.to_string().parse::<Value>().ok());
-        answer["items"][&item.id] =
-            json!({ "evidence": [], "references": [], "rationale": filler(number, 40), "rating": rating });
+        let rationale = filler(number, 40);
+        items.push(json!({ "id": item.id, "evidence": [], "references": [], "rationale": rationale, "rating": rating }));
     }
     for Worksheet { id, single, columns, .. } in &question.call.worksheets {
-        let cells = columns
-            .iter()
-            .map(|column| (&column.id, column.choices.first().cloned().unwrap_or_else(|| filler(seed, 12))));
+        let cells = columns.iter().map(|column| {
+            json!({ "column": column.id, "value": column.choices.first().cloned().unwrap_or_else(|| filler(seed, 12)) })
+        });
         let row: Value = cells.collect();
-        answer["worksheets"][id] = if *single { row } else { json!(vec![row; WORKSHEET_ROWS]) };
+        worksheets.push(json!({ "id": id, "rows": vec![row; if *single { 1 } else { WORKSHEET_ROWS }] }));
     }
-    let choice = json!({ "index": 0, "message": { "role": "assistant", "content": answer.to_string() }, "finish_reason": "stop" });
-    json::encode(&json!({ "model": "gpt-5.2", "choices": [choice] }))
+    let text = json!({ "worksheets": worksheets, "items": items, "findings": [] }).to_string();
+    let message = json!({ "type": "message", "content": [{ "type": "output_text", "text": text }] });
+    json::encode(
+        &json!({ "object": "response", "model": "gpt-5.2", "status": "completed", "output": [message] }),
+    )
 }

@@ -39,7 +39,8 @@ fn the_model_is_asked_only_for_what_code_does_not_rate() {
     );
     let [request] = &judge.requests()[..] else { panic!("one call") };
     assert_eq!(request.asked("items").len(), 7);
-    assert_eq!(request.schema()["$defs"]["item0"]["properties"]["rating"]["enum"], json!([0, 1.5, 3]));
+    assert_eq!(request.top_rating(&request.asked("items")[0]), 3);
+    assert!(request.text().contains("Rating: 0 to 3, in steps of 1.5"));
     assert!(request.text().contains("needs control 5") && !request.text().contains("rolling speed"));
 }
 

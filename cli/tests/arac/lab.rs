@@ -63,25 +63,43 @@ pub fn hand_in(user: &User, folder: &str, system: &str, stage: &str, files: &[(&
     run.write(&user.ledger(), &package.task).unwrap()
 }
 
-/// The top of every scale, the first of every other choice, and one element in each list that needs one.
+/// The top of every scale, and one row of first choices in each worksheet.
 pub fn best_answer(request: &Request) -> Value {
-    fn fill(schema: &Value, root: &Value) -> Value {
-        let choices = schema["enum"].as_array();
-        match (schema["$ref"].as_str(), schema["type"].as_str()) {
-            (Some(pointer), _) => fill(root.pointer(&pointer[1..]).unwrap(), root),
-            (_, Some("object")) => schema["properties"]
-                .as_object()
-                .unwrap()
-                .iter()
-                .map(|(key, inner)| (key.clone(), fill(inner, root)))
-                .collect(),
-            (_, Some("array")) if schema["minItems"] == 1 => json!([fill(&schema["items"], root)]),
-            (_, Some("array")) => json!([]),
-            (_, Some("string")) => choices.map_or(json!("Synthetic."), |choices| choices[0].clone()),
-            _ => choices.unwrap().last().unwrap().clone(),
-        }
+    if request.asked("items").is_empty() {
+        return instance(&request.schema());
     }
-    fill(request.schema(), request.schema())
+    let mut answer = request.answer(|_| 4);
+    for (item, rated) in answer["items"].as_object_mut().unwrap() {
+        rated["rating"] = request.top_rating(item);
+    }
+    for sheet in request.prompted("The worksheets:").iter().flat_map(|sheets| sheets.as_array().unwrap()) {
+        let cell = |column: &Value| {
+            (
+                column["id"].as_str().unwrap().to_owned(),
+                column["choices"].get(0).cloned().unwrap_or(json!("Synthetic.")),
+            )
+        };
+        let row: Value = sheet["columns"].as_array().unwrap().iter().map(cell).collect();
+        answer["worksheets"][sheet["id"].as_str().unwrap()] =
+            if sheet["single"] == true { row } else { json!([row]) };
+    }
+    answer
+}
+
+/// For any other schema: the first or the highest of each choice, and empty lists.
+fn instance(schema: &Value) -> Value {
+    let choices = schema["enum"].as_array();
+    match schema["type"].as_str() {
+        Some("object") => schema["properties"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, inner)| (key.clone(), instance(inner)))
+            .collect(),
+        Some("array") => json!([]),
+        Some("string") => choices.map_or(json!("Synthetic."), |choices| choices[0].clone()),
+        _ => choices.unwrap().last().unwrap().clone(),
+    }
 }
 
 /// Gives the best answer, as `edit` changes it.

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use scoreproof_ledger::Event;
-use serde_json::Value;
 
 use crate::lab::{Bundle, project};
-use crate::support::User;
+use crate::support::{User, assert_holds};
 
 pub fn golden(file: &str) -> String {
     project("fixtures/bundles/format-1").join(file).display().to_string()
@@ -17,18 +16,6 @@ fn reader() -> (User, [String; 2]) {
     let user = User::new();
     Bundle::read(golden("ledger.zip").as_ref()).unpack(&user.path("ledger"));
     (user, [golden("bundle.zip"), "ledger".into()])
-}
-
-/// Later releases may report more.
-#[track_caller]
-fn assert_holds(found: &Value, frozen: &Value) {
-    match (found, frozen) {
-        (_, Value::Object(fields)) => fields.iter().for_each(|(key, value)| assert_holds(&found[key], value)),
-        (Value::Array(found), Value::Array(frozen)) if found.len() == frozen.len() => {
-            found.iter().zip(frozen).for_each(|(found, frozen)| assert_holds(found, frozen));
-        }
-        _ => assert_eq!(found, frozen),
-    }
 }
 
 #[test]
@@ -49,7 +36,8 @@ fn they_hold_every_kind_of_event() {
     for place in &places {
         let log = user.json(&["log", "--ledger", place]);
         let kinds = log["entries"].as_array().unwrap().iter().map(|entry| entry["kind"].as_str().unwrap());
-        assert_eq!(kinds.collect::<BTreeSet<_>>(), BTreeSet::from_iter(Event::kinds()));
+        let of_rules_2 = ["judge.amended", "judge.delivery", "judge.sized"];
+        assert_eq!(kinds.chain(of_rules_2).collect::<BTreeSet<_>>(), BTreeSet::from_iter(Event::kinds()));
     }
 }
 

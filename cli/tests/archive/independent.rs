@@ -5,14 +5,9 @@ use scoreproof_ledger::task::{Column, Mode, TaskPackage, Worksheet};
 use serde_json::{Value, json};
 
 use crate::golden::golden;
-use crate::lab::{Lab, project, record, stream_member};
-use crate::outside::tool;
+use crate::lab::{Lab, record, stream_member};
 use crate::support::mock_judge::{MockJudge, Request, Response, Said};
-use crate::support::{Output, User};
-
-fn second_verifier(user: &User, bundle: &str, policy: &str) -> Output {
-    tool(user, "python3", &[project("verify/python").to_str().unwrap(), bundle, policy])
-}
+use crate::support::{User, second_verifier};
 
 /// Returns the printed scores of the runs, then of the workflows.
 #[track_caller]
@@ -41,6 +36,8 @@ fn it_agrees_on_the_demo() {
 fn it_agrees_on_the_fixtures() {
     let user = User::new();
     assert_eq!(assert_agree(&user, &golden("bundle.zip"), &golden("trust.policy")).len(), 15);
+    let vectors = ["bundle.zip", "trust.policy"].map(|file| golden(&format!("../../vectors/rules-1/{file}")));
+    assert!(assert_agree(&user, &vectors[0], &vectors[1]).len() >= 32);
     assert!(assert_agree(&user, &golden("../smollm2.zip"), &golden("../smollm2.policy"))[0].is_string());
 }
 
@@ -129,7 +126,7 @@ fn it_agrees_on_gates_reviews_workflows_and_rotated_keys() {
 #[test]
 #[ignore = "needs Python's blake3 and pynacl"]
 fn it_agrees_on_which_reply_of_a_model_counts() {
-    for judge in ["openai:mock", "anthropic:mock"] {
+    for judge in ["openai:mock", "openai:gpt-5.5", "anthropic:mock"] {
         let lab = Lab::with(|package| package.task.judge = judge.parse().unwrap());
         let server = MockJudge::start(|request, number| {
             let saying = |rating: u32| request.said(&request.answer(|_| rating));
@@ -155,6 +152,25 @@ fn it_agrees_on_which_reply_of_a_model_counts() {
         assert!(assert_agree(&lab, "evidence.zip", "trust.policy")[0].is_string());
         lab.verify(&["evidence.zip"]).says("call S2 used its one format repair").says("repair-moved-rating");
     }
+}
+
+#[test]
+#[ignore = "needs Python's blake3 and pynacl"]
+fn it_agrees_on_amended_judges_and_continued_evaluations() {
+    let lab = Lab::with(|package| package.task.judge = "openai:mokc".parse().unwrap());
+    let server = MockJudge::start(|request, number| match number {
+        0 | 1 | 5 => Some(Response::error(401, "no")),
+        _ => Some(request.reply(&request.answer(|_| if number < 5 { 1 } else { 3 }))),
+    });
+    let runs = ["one", "other"].map(|system| lab.add(&lab.plan_run(system).earning(&lab.task, |_| 1)));
+    runs.iter().for_each(|run| drop(lab.judge_with(*run, &server).exits(3)));
+    let amended =
+        lab.run(&["--json", "judge", &runs[0].short(), "--amend", "--judge=openai:mock", "--reason=A slip"]);
+    lab.json(&["seal", amended.exits(3).json()["evaluation"].as_str().unwrap()]);
+    lab.judge_with(runs[0], &server).exits(0);
+    lab.export("evidence.zip", &[&runs[0].short()]);
+    // S1 to S3, with 21 of the 100 points, were rated 1, and the rest 3.
+    assert_eq!(assert_agree(&lab, "evidence.zip", "trust.policy"), ["64.5"]);
 }
 
 #[test]

@@ -1,21 +1,13 @@
 //! Other people's tools accept our bundles, and we accept what they make of them.
 
 use std::path::Path;
-use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use scoreproof_ledger::bundle::dsse;
 use serde_json::Value;
 
 use crate::lab::{Lab, project, record};
-use crate::support::{BINARY, Output, User, shared};
-
-pub fn tool(user: &User, program: &str, arguments: &[&str]) -> Output {
-    let mut command = Command::new(program);
-    command.args(arguments).current_dir(user.path("")).env_clear();
-    command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", user.home());
-    Output::of(command.env("PYTHONDONTWRITEBYTECODE", "1"), "")
-}
+use crate::support::{BINARY, Output, User, shared, tool};
 
 fn python(user: &User, arguments: &[&str]) -> Output {
     let script = project("cli/tests/archive/outside.py");

@@ -1,7 +1,9 @@
 //! The real Claude Code binary as the judge, against a mock on loopback.
 
-use scoreproof_ledger::event::JudgeEvent;
+use scoreproof_ledger::event::{Api, Delivery, Enforcement, JudgeEvent};
+use scoreproof_ledger::task::PdfHandling;
 use scoreproof_ledger::{Event, StreamId};
+use scoreproof_rules::Rules;
 use scoreproof_rules::judge::{FailureKind, wire};
 use serde_json::json;
 
@@ -88,8 +90,11 @@ fn recorded_transcripts_get_the_right_outcome() {
     for (name, fault, tokens) in cases {
         let transcript =
             std::fs::read(shared(&format!("data/transcripts/claude-judge-{name}.jsonl"))).unwrap();
-        let reply =
-            wire::read(&JUDGE.parse().unwrap(), 0, &wire::claude_code::without_tool_results(&transcript));
+        let (model, schema, pdf) = ("claude-opus-5".into(), Enforcement::Shape, PdfHandling::Native);
+        let delivery =
+            Delivery { api: Api::ClaudeCode, model, max_output_tokens: None, schema, pdf, cache: true };
+        let wire = wire::Wire { rules: Rules::LATEST, pinned: "claude-opus-5", delivery: &delivery };
+        let reply = wire.read(0, &wire::claude_code::without_tool_results(&transcript), None);
         assert_eq!(reply.fault.map(|(kind, _)| kind), fault, "{name}");
         assert_eq!(reply.usage.map(|usage| usage.input_tokens + usage.output_tokens), Some(tokens), "{name}");
     }

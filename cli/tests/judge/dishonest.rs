@@ -8,10 +8,10 @@ use scoreproof_ledger::chain::Chain;
 use scoreproof_ledger::entry::Unsigned;
 use scoreproof_ledger::event::{
     BudgetAssigned, EvaluationPurpose, FindingSource, GateEvent, JudgeEvent, JudgeFailed, JudgeRequested,
-    Purpose, Report, StreamOpened, TaskFrozen,
+    PromptSized, Purpose, Report, StreamOpened, TaskFrozen,
 };
 use scoreproof_ledger::{BlobId, Entry, Event, StreamId, TaskId, json, layout};
-use scoreproof_rules::Run;
+use scoreproof_rules::{Rules, Run};
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, faulty, with_prose};
@@ -75,8 +75,11 @@ impl Forgery {
     fn sign(self) -> Vec<String> {
         let Self { lab, run, entries } = self;
         let loaded = Run::load(&lab.ledger.evidence().unwrap(), run).unwrap();
-        let purpose =
-            EvaluationPurpose { run: loaded.citation().unwrap(), judge: lab.task.judge.clone(), rules: 1 };
+        let purpose = EvaluationPurpose {
+            run: loaded.citation().unwrap(),
+            judge: lab.task.judge.clone(),
+            rules: Rules::LATEST.number(),
+        };
         let mut writer = lab.ledger.open_stream(Purpose::Evaluation(purpose)).unwrap();
         let mut new_ids = BTreeMap::new();
         for Entry { id, mut event, .. } in entries {
@@ -242,6 +245,45 @@ fn a_rating_that_the_checks_do_not_give() {
     reply.reply = forgery.altered(reply.reply, r#""rating":2"#, r#""rating":4"#);
     *forgery.event("judge.responded") = reply.into();
     forgery.fails_as("checks-differ");
+}
+
+#[test]
+fn a_request_sent_otherwise_than_its_recorded_delivery() {
+    let mut forgery = Forgery::after(&[]);
+    let Event::Judge(JudgeEvent::DeliverySet(set)) = forgery.event("judge.delivery") else { panic!() };
+    set.delivery.max_output_tokens = Some(100);
+    forgery.fails_as("request-differs");
+    let mut forgery = Forgery::after(&[]);
+    forgery.entries.remove(forgery.position("judge.delivery"));
+    forgery.fails_as("endpoint-unrecorded");
+}
+
+#[test]
+fn a_prompt_whose_size_is_misstated_or_left_out() {
+    let mut forgery = Forgery::after(&[]);
+    *forgery.event("judge.sized") = PromptSized { least_tokens: 1 }.into();
+    forgery.fails_as("request-differs");
+    let mut forgery = Forgery::after(&[]);
+    forgery.entries.remove(forgery.position("judge.sized"));
+    forgery.fails_as("request-differs");
+}
+
+#[test]
+fn other_words_for_the_same_facts_are_no_forgery() {
+    let lab = Lab::new("checks");
+    let mut run = lab.stage("S3", 2);
+    let published = Some("2026".into());
+    run.reports =
+        vec![Report::SourceConsulted { unused: false, title: "Late".into(), identifier: None, published }];
+    let mut forgery = Forgery::of(lab, &run, &[]);
+    let Event::Gate(GateEvent::GateFound(found)) = forgery.event("gate.found") else { panic!() };
+    found.finding.summary = "As another release would put it.".into();
+    let Event::Judge(JudgeEvent::JudgeResponded(mut reply)) = forgery.event("judge.responded").clone() else {
+        panic!()
+    };
+    reply.reply = forgery.altered(reply.reply, "checks pass.", "checks hold.");
+    *forgery.event("judge.responded") = reply.into();
+    assert_eq!(forgery.sign(), [""; 0]);
 }
 
 #[test]

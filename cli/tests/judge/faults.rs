@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::{KEY, Lab};
+use crate::lab::{CHAT, HTTP_JUDGES, KEY, Lab, RESPONSES};
 use crate::support::any_file_holds;
-use crate::support::mock_judge::{MockJudge, Request, Response, Said};
+use crate::support::mock_judge::{MockJudge, Request, Response, Said, listed};
 
-const HTTP_JUDGES: [&str; 2] = ["openai:judge-1", "anthropic:judge-1"];
 const ITEM: &str = "S3.specification.1";
 
 pub type Fault = fn(&Request) -> Option<Response>;
@@ -22,68 +21,66 @@ fn ones(request: &Request) -> Said {
 }
 
 pub fn with_prose(request: &Request, rating: u32) -> Option<Response> {
-    let text = format!("Here is my {{careful}} rating:\n```json\n{}\n```", request.answer(|_| rating));
+    let text =
+        format!("Here is my {{careful}} rating:\n```json\n{}\n```", listed(&request.answer(|_| rating)));
     Some(request.stream(&Said { text, ..Said::default() }))
 }
 
 /// Each with the kind of failure that an HTTP judge records for it.
-pub const FAULTS: &[(&str, &str, Fault)] =
-    &[
-        ("missing item", "malformed", |request| {
-            edited(request, |answer| drop(answer["items"].as_object_mut().unwrap().remove(ITEM)))
-        }),
-        ("extra item", "malformed", |request| {
-            edited(request, |answer| answer["items"]["S9"] = answer["items"][ITEM].clone())
-        }),
-        ("duplicate item", "malformed", |request| {
-            let answer = request.answer(|_| 1);
-            let twice = format!(r#""items":{{"{ITEM}":{},"#, answer["items"][ITEM]);
-            Some(request.stream(&Said {
-                text: answer.to_string().replace(r#""items":{"#, &twice),
-                ..Said::default()
-            }))
-        }),
-        ("rating of 5", "malformed", |request| {
-            edited(request, |answer| answer["items"][ITEM]["rating"] = json!(5))
-        }),
-        ("rating of 2.5", "malformed", |request| {
-            edited(request, |answer| answer["items"][ITEM]["rating"] = json!(2.5))
-        }),
-        ("an item as a list", "malformed", |request| {
-            edited(request, |answer| answer["items"][ITEM] = json!([[], [], "why", 2]))
-        }),
-        ("only prose", "malformed", |request| {
-            Some(request.stream(&Said { text: "I would give it 3.".into(), ..Said::default() }))
-        }),
-        ("cut-off stream", "cut-off", |request| {
-            let mut response = request.stream(&ones(request));
-            response.body.truncate(response.body.len() * 2 / 3);
-            Some(response)
-        }),
-        ("out of tokens", "cut-off", |request| {
-            Some(request.stream(&Said { stop: Some("max_tokens"), ..ones(request) }))
-        }),
-        ("error inside a 200", "provider-error", |request| {
-            let mut response = request.stream(&ones(request));
-            let first_event = response.body.find("\n\n").unwrap() + 2;
-            response.body.replace_range(
-                first_event..,
-                &format!("event: error\ndata: {}\n\n", Response::error(200, "overloaded").body),
-            );
-            response.headers.push(("retry-after-ms", "1".into()));
-            Some(response)
-        }),
-        ("refusal", "refusal", |request| {
-            Some(request.stream(&Said { text: "No.".into(), stop: Some("refusal"), ..Said::default() }))
-        }),
-        ("another model", "other-model", |request| {
-            Some(request.stream(&Said { model: Some("judge-1-mini".into()), ..ones(request) }))
-        }),
-        ("overloaded, echoing the key", "provider-error", |_| {
-            Some(Response::error(529, &format!("too busy for {KEY}")))
-        }),
-        ("dropped connection", "unanswered", |_| None),
-    ];
+pub const FAULTS: &[(&str, &str, Fault)] = &[
+    ("missing item", "malformed", |request| {
+        edited(request, |answer| drop(answer["items"].as_object_mut().unwrap().remove(ITEM)))
+    }),
+    ("extra item", "malformed", |request| {
+        edited(request, |answer| answer["items"]["S9"] = answer["items"][ITEM].clone())
+    }),
+    ("duplicate item", "malformed", |request| {
+        let mut answer = listed(&request.answer(|_| 1));
+        let items = answer["items"].as_array_mut().unwrap();
+        items.push(items[0].clone());
+        Some(request.reply(&answer))
+    }),
+    ("rating of 5", "malformed", |request| {
+        edited(request, |answer| answer["items"][ITEM]["rating"] = json!(5))
+    }),
+    ("rating of 2.5", "malformed", |request| {
+        edited(request, |answer| answer["items"][ITEM]["rating"] = json!(2.5))
+    }),
+    ("an item as a list", "malformed", |request| {
+        edited(request, |answer| answer["items"][ITEM] = json!([[], [], "why", 2]))
+    }),
+    ("only prose", "malformed", |request| {
+        Some(request.stream(&Said { text: "I would give it 3.".into(), ..Said::default() }))
+    }),
+    ("cut-off stream", "cut-off", |request| {
+        let mut response = request.stream(&ones(request));
+        response.body.truncate(response.body.len() * 2 / 3);
+        Some(response)
+    }),
+    ("out of tokens", "cut-off", |request| {
+        Some(request.stream(&Said { stop: Some("max_tokens"), ..ones(request) }))
+    }),
+    ("error inside a 200", "provider-error", |request| {
+        let mut response = request.stream(&ones(request));
+        let first_event = response.body.find("\n\n").unwrap() + 2;
+        response.body.replace_range(
+            first_event..,
+            &format!("event: error\ndata: {}\n\n", Response::error(200, "overloaded").body),
+        );
+        response.headers.push(("retry-after-ms", "1".into()));
+        Some(response)
+    }),
+    ("refusal", "refusal", |request| {
+        Some(request.stream(&Said { text: "No.".into(), stop: Some("refusal"), ..Said::default() }))
+    }),
+    ("another model", "other-model", |request| {
+        Some(request.stream(&Said { model: Some("judge-1-mini".into()), ..ones(request) }))
+    }),
+    ("overloaded, echoing the key", "provider-error", |_| {
+        Some(Response::error(529, &format!("too busy for {KEY}")))
+    }),
+    ("dropped connection", "unanswered", |_| None),
+];
 
 /// Gives `first` to the first requests, one each, and then rates everything 3.
 pub fn faulty(first: &[Fault]) -> MockJudge {
@@ -104,7 +101,13 @@ fn each_fault_is_recorded_and_the_identical_request_is_sent_again() {
             let (call, requests) = (&card["calls"][0], server.requests());
             assert_eq!((&card["exact"], &call["resends"]), (&json!("75"), &json!(1)), "{judge}: {name}");
             assert_eq!(call["failures"][0]["kind"], *kind, "{judge}: {name}: {call}");
-            assert!(requests.len() == 2 && requests[0].body == requests[1].body, "{judge}: {name}");
+            // There a bad answer beside the tools is followed by the schema in their place.
+            let identical = judge != CHAT || *kind != "malformed" && *name != "out of tokens";
+            assert_eq!(
+                (requests.len(), requests[0].body == requests[1].body),
+                (2, identical),
+                "{judge}: {name}"
+            );
             assert!(requests[0].headers.values().any(|value| value.ends_with(KEY)));
         }
         let notes = lab.keeps_protocol();
@@ -132,7 +135,7 @@ fn prose_around_the_json_gets_the_one_repair() {
 
 #[test]
 fn a_repair_that_moves_a_rating_is_void_and_there_is_no_second() {
-    let lab = Lab::new("openai:judge-1");
+    let lab = Lab::new(RESPONSES);
     let moved: Fault = |request| Some(request.reply(&request.answer(|_| 4)));
     let server = faulty(&[|request| with_prose(request, 1), moved, |request| with_prose(request, 2)]);
     let card = lab.judge(lab.write(&lab.stage("S3", 2)), &server, &[]).exits(0).json();

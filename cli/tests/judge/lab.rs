@@ -11,6 +11,10 @@ use crate::support::mock_judge::MockJudge;
 use crate::support::{Output, User};
 
 pub const KEY: &str = "dummy-key-7c1e55d0";
+pub const CHAT: &str = "openai:judge-1";
+pub const RESPONSES: &str = "openai:gpt-5.5";
+pub const MESSAGES: &str = "anthropic:judge-1";
+pub const HTTP_JUDGES: [&str; 3] = [CHAT, RESPONSES, MESSAGES];
 
 pub struct Lab {
     pub user: User,

@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod amendments;
 mod checks;
 mod claude_code;
+mod delivery;
 mod detectors;
 mod dishonest;
 mod faults;
@@ -13,3 +15,4 @@ mod lab;
 mod local_model;
 mod requests;
 mod scoring;
+mod versions;

@@ -2,14 +2,12 @@
 
 use scoreproof_fixtures::synthetic::{self, PAPER};
 use scoreproof_ledger::event::Report;
-use scoreproof_ledger::task::{JudgeSettings, PdfHandling};
+use scoreproof_ledger::task::{Column, JudgeSettings, PdfHandling, Worksheet};
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, each};
+use crate::lab::{CHAT, HTTP_JUDGES, Lab, MESSAGES, RESPONSES, each};
 use crate::support::mock_judge::{MockJudge, Request, Said};
 use crate::support::pdf;
-
-const HTTP_JUDGES: [&str; 2] = ["openai:judge-1", "anthropic:judge-1"];
 
 fn lab_with(judge: &str, edit: impl FnOnce(&mut JudgeSettings)) -> Lab {
     let mut package = synthetic::task(judge.parse().unwrap());
@@ -97,7 +95,7 @@ fn tools_read_what_does_not_fit_and_say_what_they_cut() {
 
 #[test]
 fn a_judge_that_has_used_its_turns_must_answer() {
-    let lab = lab_with("openai:judge-1", |settings| settings.tool_turns = 2);
+    let lab = lab_with(RESPONSES, |settings| settings.tool_turns = 2);
     let server = MockJudge::start(|request, _| match request.json["tool_choice"].as_str() {
         Some("none") => Some(request.reply(&request.answer(|_| 2))),
         _ => Some(request.stream(&Said { tools: vec![read("TASK.md", 1)], ..Said::default() })),
@@ -155,4 +153,99 @@ fn a_bundle_without_the_evaluators_text_verifies_and_says_what_that_limited() {
     for hidden in ["Synthetic rubric of", "Synthetic criterion", "paper-derived output of"] {
         assert!(!crate::support::any_file_holds(&lab.user.path("unpacked"), hidden), "{hidden}");
     }
+}
+
+#[test]
+fn the_first_turn_shows_the_work_and_not_what_surrounds_it() {
+    let mut package = synthetic::task(CHAT.parse().unwrap());
+    package.task.items.iter_mut().for_each(|item| item.artifacts = vec!["submission/S5".into()]);
+    let lab = Lab::with(package);
+    let mut run = lab.stage("S5", 2).file("work/notes.md", "Notes.");
+    for number in 0..300 {
+        for path in [
+            format!("code/.git/objects/{number:02x}/{number}"),
+            format!("code/checkpoints/{number}.pt"),
+            format!("code/logs/{number}/events.txt"),
+            format!("code/result_{number}.json"),
+            format!("code/third_party/library/part_{number}.py"),
+        ] {
+            run = run.file(&format!("submission/S5/{path}"), format!("filler {number}\n").repeat(200));
+        }
+    }
+    let run = run
+        .file("submission/S5/code/train.py", "THE_TRAINING_LOOP")
+        .file("submission/S5/code/xs/nets/net.py", "THE_MODEL");
+    let list = |path: &str| ("list".to_owned(), json!({ "path": path, "skip": 0 }));
+    let server = using(vec![list("submission/S5/code"), list("submission/S5/code/.git")]);
+    lab.judge(lab.write(&run), &server, &[]).exits(0);
+    let first = server.requests()[0].text();
+    for shown in [
+        "THE_TRAINING_LOOP",
+        "THE_MODEL",
+        r#"work/notes.md\" 6 bytes"#,
+        r#"such as \"submission/S5/code/.git\""#,
+    ] {
+        assert!(first.contains(shown), "{shown}");
+    }
+    assert!(!first.contains(".git/") && !first.contains(r#": file \"submission/S5/code/checkpoints"#));
+    let results = &server.requests()[1].json["messages"];
+    assert_eq!(
+        [3, 4].map(|index| results[index]["content"].as_str().unwrap().contains(".git/objects")),
+        [false, true]
+    );
+    lab.keeps_protocol();
+}
+
+fn properties(schema: &Value) -> usize {
+    let own = schema["properties"].as_object().into_iter().flatten();
+    own.map(|(_, inner)| 1 + properties(inner)).sum::<usize>() + schema.get("items").map_or(0, properties)
+}
+
+#[test]
+fn a_schema_does_not_grow_with_its_rubric() {
+    let mut package = synthetic::task(MESSAGES.parse().unwrap());
+    let task = &mut package.task;
+    (task.judge_settings.rationale_characters, task.judge_settings.list_entries) = (Some(80), Some(2));
+    let column = |number| Column { id: format!("c{number}"), choices: Vec::new(), vetoes: Vec::new() };
+    let sheet = |number| Worksheet {
+        id: format!("w{number}"),
+        single: true,
+        columns: (0..50).map(column).collect(),
+        zeroes: Vec::new(),
+    };
+    task.calls[5].worksheets = (0..20).map(sheet).collect();
+    let lab = Lab::with(package);
+    let server = MockJudge::rating(|_| 2);
+    lab.judge(lab.write(&lab.whole(2)), &server, &["--max-resends", "0"])
+        .exits(3)
+        .says("worksheet `w0` is missing");
+    let sizes: Vec<_> =
+        server.requests().iter().map(|request| properties(request.enforced().unwrap())).collect();
+    assert_eq!(sizes, [20, 20, 20, 20, 20, 36, 23, 20, 20]);
+    for request in server.requests() {
+        let (enforced, prompted) = (request.enforced().unwrap().to_string(), request.schema().to_string());
+        assert!(
+            ["maxLength", "maxItems", "minItems"]
+                .iter()
+                .all(|bound| !enforced.contains(bound) && prompted.contains(bound))
+        );
+    }
+}
+
+#[test]
+fn the_latest_turns_are_marked_for_the_cache() {
+    let lab = Lab::new(MESSAGES);
+    let server = MockJudge::start(|request, number| match number {
+        0..5 => Some(request.stream(&Said { tools: vec![read("TASK.md", 1); 2], ..Said::default() })),
+        _ => Some(request.reply(&request.answer(|_| 2))),
+    });
+    lab.judge(lab.write(&lab.stage("S3", 2)), &server, &[]).exits(0);
+    let last = server.requests().pop().unwrap();
+    let turns = last.json["messages"].as_array().unwrap().iter().enumerate();
+    let marked = turns
+        .filter(|(_, turn)| turn["content"].as_array().unwrap().last().unwrap()["cache_control"].is_object());
+    assert_eq!(
+        (marked.map(|(index, _)| index).collect::<Vec<_>>(), last.text().matches("cache_control").count()),
+        (vec![0, 8, 10], 3)
+    );
 }

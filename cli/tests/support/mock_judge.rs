@@ -1,6 +1,7 @@
 //! A model server on loopback for fault tests. Its answers are synthetic, and judge nothing.
 //!
-//! It speaks Chat Completions or Anthropic Messages, by the path of each request.
+//! It speaks Responses, Chat Completions or Messages, by the path of each request, and takes any request.
+//! The stand-ins in `providers` are the strict ones.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -114,23 +115,43 @@ impl Request {
         self.json["tools"].as_array()?.iter().find(|tool| tool["name"] == "StructuredOutput")
     }
 
-    pub fn schema(&self) -> &Value {
-        let places = [
-            &self.json["response_format"]["json_schema"]["schema"],
-            &self.json["output_config"]["format"]["schema"],
-        ];
-        self.answer_tool()
-            .map(|tool| &tool["input_schema"])
-            .or(places.into_iter().find(|schema| !schema.is_null()))
-            .unwrap()
+    /// The schema that the server is asked to enforce.
+    pub fn enforced(&self) -> Option<&Value> {
+        let places =
+            ["/response_format/json_schema/schema", "/output_config/format/schema", "/text/format/schema"];
+        let of_tool = self.answer_tool().map(|tool| &tool["input_schema"]);
+        of_tool.or(places.into_iter().find_map(|place| self.json.pointer(place)))
     }
 
-    /// The ids that the schema asks for under `items`, `claims` or `outcomes`.
+    /// What follows `heading` in the prompt.
+    fn after(&self, heading: &str) -> Option<&str> {
+        let turns = self.json.get("input").unwrap_or(&self.json["messages"]).as_array()?;
+        let mut blocks = turns.iter().filter_map(|turn| turn["content"].as_array()).flatten();
+        blocks.find_map(|block| Some(block["text"].as_str()?.split_once(heading)?.1))
+    }
+
+    /// The JSON on the line after `heading` in the prompt.
+    pub fn prompted(&self, heading: &str) -> Option<Value> {
+        serde_json::from_str(self.after(heading)?.lines().nth(1)?).ok()
+    }
+
+    /// The top of an item's scale, as a rubric gives it.
+    pub fn top_rating(&self, item: &str) -> Value {
+        let text = [":", "\n"].iter().find_map(|end| self.after(&format!("### {item}{end}"))).unwrap();
+        text.split_once("Rating: 0 to ").unwrap().1.split([',', '\n']).next().unwrap().parse().unwrap()
+    }
+
+    pub fn schema(&self) -> Value {
+        self.prompted("The answer's JSON Schema:").or(self.enforced().cloned()).unwrap()
+    }
+
+    /// The ids that the schema asks for in `items`, `claims` or `outcomes`.
     pub fn asked(&self, field: &str) -> Vec<String> {
-        serde_json::from_value(self.schema()["properties"][field]["required"].clone()).unwrap_or_default()
+        let ids = self.schema()["properties"][field]["items"]["properties"]["id"]["enum"].take();
+        serde_json::from_value(ids).unwrap_or_default()
     }
 
-    /// A valid answer. Completion items are the last of their call, in the order of their claims.
+    /// A valid answer, keyed by id so that a test can edit it. Completion items are the last of their call, in the order of their claims.
     pub fn answer(&self, rating: impl Fn(&str) -> u32) -> Value {
         let (items, claims) = (self.asked("items"), self.asked("claims"));
         let mut answer = json!({ "items": {}, "findings": [] });
@@ -149,6 +170,7 @@ impl Request {
 
     /// `answer` as the model's structured output.
     pub fn said(&self, answer: &Value) -> Said {
+        let answer = listed(answer);
         match self.answer_tool() {
             Some(_) => Said { tools: vec![("StructuredOutput".into(), answer.clone())], ..Said::default() },
             None => Said { text: answer.to_string(), ..Said::default() },
@@ -161,14 +183,82 @@ impl Request {
 
     pub fn stream(&self, said: &Said) -> Response {
         let model = said.model.as_deref().map_or_else(|| self.json["model"].clone(), Value::from);
-        let turn = self.json["messages"].as_array().map_or(0, Vec::len);
+        let turn = self.json.get("input").unwrap_or(&self.json["messages"]).as_array().map_or(0, Vec::len);
         let body = if self.path.contains("/messages") {
             messages(said, &model, turn)
+        } else if self.path.ends_with("/responses") {
+            responses(said, &model, turn)
         } else {
             chat(said, &model, turn)
         };
         Response { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
     }
+}
+
+/// A keyed answer in the lists that the schema asks for.
+pub fn listed(answer: &Value) -> Value {
+    let row = |row: &Value| -> Value {
+        row.as_object()
+            .unwrap()
+            .iter()
+            .map(|(column, value)| json!({ "column": column, "value": value }))
+            .collect()
+    };
+    let mut answer = answer.clone();
+    for part in ["items", "claims", "outcomes", "worksheets"] {
+        let element = |(id, value): (&String, &Value)| {
+            let mut element = match (part, value) {
+                ("outcomes", _) => json!({ "outcome": value }),
+                ("worksheets", Value::Array(rows)) => {
+                    json!({ "rows": rows.iter().map(row).collect::<Value>() })
+                }
+                ("worksheets", _) => json!({ "rows": [row(value)] }),
+                _ => value.clone(),
+            };
+            element.as_object_mut().map(|fields| fields.insert("id".into(), json!(id)));
+            element
+        };
+        if let Some(keyed) = answer.get(part).and_then(Value::as_object) {
+            answer[part] = keyed.iter().map(element).collect();
+        }
+    }
+    answer
+}
+
+fn responses(said: &Said, model: &Value, turn: usize) -> String {
+    let part = match said.stop {
+        Some("refusal") => json!({ "type": "refusal", "refusal": said.text }),
+        _ => json!({ "type": "output_text", "text": said.text, "annotations": [] }),
+    };
+    let message =
+        (!said.text.is_empty()).then(|| json!({ "type": "message", "role": "assistant", "content": [part] }));
+    let calls = said.tools.iter().enumerate().map(|(index, (name, arguments))| {
+        json!({ "type": "function_call", "call_id": format!("call_{turn}_{index}"), "name": name, "arguments": arguments.to_string() })
+    });
+    let mut events = vec![json!({ "type": "response.created", "response": { "model": model } })];
+    events.extend(
+        halves(&said.text).map(|half| json!({ "type": "response.output_text.delta", "delta": half })),
+    );
+    events.extend(
+        message
+            .into_iter()
+            .chain(calls)
+            .map(|item| json!({ "type": "response.output_item.done", "item": item })),
+    );
+    let usage = json!({ "input_tokens": 100, "output_tokens": 20 });
+    let cut = (said.stop == Some("max_tokens")).then(|| json!({ "reason": "max_output_tokens" }));
+    let ending = if cut.is_some() { "response.incomplete" } else { "response.completed" };
+    events.push(
+        json!({ "type": ending, "response": { "model": model, "usage": usage, "incomplete_details": cut } }),
+    );
+    named_events(&events)
+}
+
+fn named_events(events: &[Value]) -> String {
+    events
+        .iter()
+        .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
+        .collect()
 }
 
 fn halves(text: &str) -> [&str; 2] {
@@ -220,8 +310,5 @@ fn messages(said: &Said, model: &Value, turn: usize) -> String {
     let stop = said.stop.unwrap_or(if said.tools.is_empty() { "end_turn" } else { "tool_use" });
     events.push(json!({ "type": "message_delta", "delta": { "stop_reason": stop }, "usage": { "output_tokens": 20 } }));
     events.push(json!({ "type": "message_stop" }));
-    events
-        .iter()
-        .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
-        .collect()
+    named_events(&events)
 }

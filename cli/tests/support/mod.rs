@@ -11,6 +11,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+#[allow(unused_imports)]
+pub use scoreproof_fixtures::synthetic::pdf;
 use scoreproof_ledger::{Home, Ledger};
 use serde_json::Value;
 
@@ -123,6 +125,18 @@ pub fn shared(path: &str) -> PathBuf {
     path
 }
 
+/// An outside program that `.ci/run` has put on `PATH`.
+pub fn tool(user: &User, program: &str, arguments: &[&str]) -> Output {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(user.path("")).env_clear();
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", user.home());
+    Output::of(command.env("PYTHONDONTWRITEBYTECODE", "1"), "")
+}
+
+pub fn second_verifier(user: &User, bundle: &str, policy: &str) -> Output {
+    tool(user, "python3", &[concat!(env!("CARGO_MANIFEST_DIR"), "/../verify/python"), bundle, policy])
+}
+
 /// Whether any file under `folder` holds `text`.
 pub fn any_file_holds(folder: &Path, text: &str) -> bool {
     std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).any(|path| match path.is_dir() {
@@ -131,24 +145,14 @@ pub fn any_file_holds(folder: &Path, text: &str) -> bool {
     })
 }
 
-/// A one-page PDF that shows `text`.
-pub fn pdf(text: &str) -> Vec<u8> {
-    let content = format!("BT /F1 12 Tf 72 700 Td ({text}) Tj ET");
-    let objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>".into(),
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>".into(),
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R \
-         /Resources << /Font << /F1 5 0 R >> >> >>"
-            .into(),
-        format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".into(),
-    ];
-    let (mut file, mut offsets) = ("%PDF-1.4\n".to_owned(), String::new());
-    for (object, number) in objects.iter().zip(1..) {
-        offsets += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+/// Later releases may report more.
+#[track_caller]
+pub fn assert_holds(found: &Value, frozen: &Value) {
+    match (found, frozen) {
+        (_, Value::Object(fields)) => fields.iter().for_each(|(key, value)| assert_holds(&found[key], value)),
+        (Value::Array(found), Value::Array(frozen)) if found.len() == frozen.len() => {
+            found.iter().zip(frozen).for_each(|(found, frozen)| assert_holds(found, frozen));
+        }
+        _ => assert_eq!(found, frozen),
     }
-    let table = file.len();
-    format!("{file}xref\n0 6\n0000000000 65535 f \n{offsets}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{table}\n%%EOF\n")
-        .into()
 }

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, StreamInfo};
 use crate::chain::Chain;
-use crate::event::{CatalogEvent, GatewayEvent, Purpose, Reference, RunEvent};
+use crate::event::{CatalogEvent, GatewayEvent, JudgeEvent, Purpose, Reference, RunEvent};
 use crate::task::Task;
 use crate::tree::Node;
-use crate::{BlobId, Entry, Error, Event, Evidence, TaskId, TreeId};
+use crate::{BlobId, Entry, Error, Event, Evidence, StreamId, TaskId, TreeId};
 
 /// The entry that names a blob.
 #[derive(Debug, PartialEq, Eq)]
@@ -151,6 +151,23 @@ impl Inventory {
                 answer.sources.iter().for_each(|sources| self.state_size(sources.list, sources.size));
             }
             _ => {}
+        }
+    }
+
+    /// Whether `stream` is here only to show that an amendment holds: its run is not.
+    pub fn is_only_for_amendment(
+        catalog: &Catalog,
+        stream: &StreamInfo,
+        is_here: impl Fn(StreamId) -> bool,
+    ) -> bool {
+        catalog.superseded_by(stream).is_some()
+            && stream.purpose.cites().is_some_and(|run| !is_here(run.stream))
+    }
+
+    /// For such a stream. Its requests quote a run that was not chosen, so only its replies go along.
+    pub fn note_reply(&mut self, entry: &Entry) {
+        if let Event::Judge(JudgeEvent::JudgeResponded(response)) = &entry.event {
+            self.add_blob(response.reply, Place::of(entry), false, false);
         }
     }
 

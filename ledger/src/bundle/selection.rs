@@ -85,7 +85,13 @@ impl Selection {
                 tasks.extend(task);
                 let task = task.and_then(|id| Some((id, source.task(id).ok()?)));
                 let task = task.as_ref().map(|(id, task)| (*id, &**task));
-                files.add_stream(&prefix, ledger, stream, |entry| inventory.note(entry, task))?;
+                match Inventory::is_only_for_amendment(ledger.catalog(), stream, |run| streams.contains(&run))
+                {
+                    true => files.add_stream(&prefix, ledger, stream, |entry| inventory.note_reply(entry))?,
+                    false => {
+                        files.add_stream(&prefix, ledger, stream, |entry| inventory.note(entry, task))?
+                    }
+                }
             }
         }
         for ledger in source.ledgers() {
@@ -202,7 +208,8 @@ impl Selection {
     }
 }
 
-/// The named streams or all, the runs that they cite or retry, all that cites those, and their tasks' sign-offs.
+/// The named streams or all, the runs that they cite or retry, all that cites those, and their tasks'
+/// sign-offs and superseded evaluations.
 fn choose_streams(source: &Evidence, choice: &Choice) -> Result<BTreeSet<StreamId>> {
     let held = |&(ledger, stream): &(&Reader, &StreamInfo)| {
         // A writer registers its stream before it makes the file.
@@ -222,15 +229,12 @@ fn choose_streams(source: &Evidence, choice: &Choice) -> Result<BTreeSet<StreamI
     }
     let runs = subjects.iter().filter_map(|&id| source.stream(id).ok()?.1.purpose.run());
     let tasks: BTreeSet<_> = runs.map(|run| run.task).collect();
-    let wanted = |stream: &StreamInfo| match (&stream.purpose, stream.purpose.cites()) {
+    let wanted = |&(ledger, stream): &(&Reader, &StreamInfo)| match (&stream.purpose, stream.purpose.cites())
+    {
         _ if choice.takes_unasked(stream) || subjects.contains(&stream.id) => true,
+        _ if ledger.catalog().superseded_by(stream).is_some_and(|it| tasks.contains(&it.body.task)) => true,
         (Purpose::SignOff { task }, _) => tasks.contains(task),
         (_, run) => run.is_some_and(|run| subjects.contains(&run.stream)),
     };
-    Ok(source
-        .streams()
-        .filter(|(_, stream)| wanted(stream))
-        .filter(held)
-        .map(|(_, stream)| stream.id)
-        .collect())
+    Ok(source.streams().filter(wanted).filter(held).map(|(_, stream)| stream.id).collect())
 }

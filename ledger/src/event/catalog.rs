@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reference, event_family};
-use crate::task::{JudgeSpec, Mode};
+use super::{Purpose, Reference, event_family};
+use crate::task::{JudgeSettings, JudgeSpec, Mode};
 use crate::{BlobId, EntryId, PublicKey, Signature, StreamId, TaskId};
 
 event_family!(CatalogEvent in Catalog {
     "ledger.created" => LedgerCreated,
     "task.frozen" => TaskFrozen,
+    "judge.amended" => JudgeAmended,
     "plan.made" => PlanMade,
     "stream.opened" => StreamOpened,
     "stream.sealed" => StreamSealed,
@@ -22,6 +23,7 @@ impl CatalogEvent {
             Self::TaskFrozen(frozen) => vec![Reference::Task(frozen.task)],
             Self::PlanMade(made) => vec![Reference::Blob(made.plan)],
             Self::LedgerCreated(_)
+            | Self::JudgeAmended(_)
             | Self::StreamOpened(_)
             | Self::StreamSealed(_)
             | Self::KeyRotated(_)
@@ -50,6 +52,17 @@ impl LedgerCreated {
 pub struct TaskFrozen {
     pub name: String,
     pub task: TaskId,
+}
+
+/// Replaces a task's pinned judge in this ledger. It holds only if that judge never gave a readable rating.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JudgeAmended {
+    pub task: TaskId,
+    pub replaces: JudgeSpec,
+    pub judge: JudgeSpec,
+    pub settings: JudgeSettings,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,110 +96,6 @@ pub struct StreamOpened {
     /// The only key that may sign the stream.
     pub key: PublicKey,
     pub purpose: Purpose,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub enum Purpose {
-    Run(RunPurpose),
-    Evaluation(EvaluationPurpose),
-    /// A person's findings on a run, or their spot check.
-    Review {
-        run: Citation,
-    },
-    /// A person's sign-off on a task.
-    SignOff {
-        task: TaskId,
-    },
-    /// Another harness's own events.
-    Record {
-        label: String,
-    },
-    /// Another tool's result files. The signature says who archived them, not who ran them.
-    Import {
-        format: String,
-        name: String,
-    },
-    /// A model's work on a task package or a skill library.
-    Draft {
-        name: String,
-    },
-}
-
-impl Purpose {
-    pub fn run(&self) -> Option<&RunPurpose> {
-        if let Self::Run(run) = self { Some(run) } else { None }
-    }
-
-    pub fn evaluation(&self) -> Option<&EvaluationPurpose> {
-        if let Self::Evaluation(evaluation) = self { Some(evaluation) } else { None }
-    }
-
-    /// The sealed run that this stream is about.
-    pub fn cites(&self) -> Option<Citation> {
-        match self {
-            Self::Evaluation(EvaluationPurpose { run, .. }) | Self::Review { run } => Some(*run),
-            Self::Run(_)
-            | Self::SignOff { .. }
-            | Self::Record { .. }
-            | Self::Import { .. }
-            | Self::Draft { .. } => None,
-        }
-    }
-
-    pub fn noun(&self) -> &'static str {
-        match self {
-            Self::Run(_) => "run",
-            Self::Evaluation(_) => "evaluation",
-            Self::Review { .. } => "review",
-            Self::SignOff { .. } => "sign-off",
-            Self::Record { .. } => "record",
-            Self::Import { .. } => "import",
-            Self::Draft { .. } => "draft",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RunPurpose {
-    pub task: TaskId,
-    /// The system under evaluation, as tables name it.
-    pub system: String,
-    pub mode: Mode,
-    /// Set exactly in stagewise mode.
-    pub stage: Option<String>,
-    pub slot: Option<Slot>,
-    /// The interrupted run that this one replaces.
-    pub retry_of: Option<StreamId>,
-}
-
-/// A place in a plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Slot {
-    /// The `plan.made` entry.
-    pub plan: EntryId,
-    /// An index into [`Plan::workflows`].
-    pub workflow: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct EvaluationPurpose {
-    pub run: Citation,
-    pub judge: JudgeSpec,
-    /// The version of the rules that build its requests, read its replies and fold its score.
-    pub rules: u32,
-}
-
-/// A sealed stream, in this ledger or another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Citation {
-    pub stream: StreamId,
-    /// Its `stream.sealed` entry.
-    pub seal: EntryId,
 }
 
 /// Whatever is written to the stream after this is no part of it.

@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Reference, event_family};
+use crate::task::{Backend, PdfHandling};
 use crate::{BlobId, EntryId};
 
 event_family!(JudgeEvent in Judge {
     "judge.configured" => JudgeConfigured,
+    "judge.delivery" => DeliverySet,
     "judge.extracted" => TextExtracted,
     "judge.executed" => CheckExecuted,
+    "judge.sized" => PromptSized,
     "judge.requested" => JudgeRequested,
     "judge.responded" => JudgeResponded,
     "judge.failed" => JudgeFailed,
@@ -22,7 +25,7 @@ impl JudgeEvent {
             false => Reference::Blob(blob),
         };
         match self {
-            Self::JudgeConfigured(_) => Vec::new(),
+            Self::JudgeConfigured(_) | Self::DeliverySet(_) | Self::PromptSized(_) => Vec::new(),
             Self::TextExtracted(extracted) => extracted.text.into_iter().map(Reference::Blob).collect(),
             Self::CheckExecuted(executed) => {
                 [executed.stdout, executed.stderr].map(Reference::EvaluatorOnly).into()
@@ -51,6 +54,75 @@ pub struct JudgeConfigured {
     pub endpoint: Option<String>,
     /// The version of a judge's command-line client.
     pub client: Option<String>,
+}
+
+/// How the requests after it reach the judge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeliverySet {
+    pub delivery: Delivery,
+    /// The names of the extra headers. Their values are never recorded.
+    pub headers: Vec<String>,
+    /// Why the runner changed it by itself. It is for people: rules never rest on it.
+    pub reason: Option<String>,
+}
+
+/// What may be put right after a task is frozen, since it changes nothing that the judge is asked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Delivery {
+    pub api: Api,
+    /// The model's name on this host, such as a deployment's.
+    pub model: String,
+    /// `None` leaves it to the server.
+    pub max_output_tokens: Option<u32>,
+    pub schema: Enforcement,
+    pub pdf: PdfHandling,
+    /// Mark the prompt for the provider's cache.
+    pub cache: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    /// OpenAI's Responses.
+    Responses,
+    /// OpenAI's Chat Completions, which most other servers speak too.
+    Chat,
+    /// Anthropic's Messages.
+    Messages,
+    /// Messages, as Google's Vertex AI serves it.
+    Vertex,
+    ClaudeCode,
+}
+
+impl Api {
+    /// Those through which a back end's models can be asked.
+    pub fn all_of(backend: Backend) -> &'static [Self] {
+        match backend {
+            Backend::OpenAi => &[Self::Responses, Self::Chat],
+            Backend::Anthropic => &[Self::Messages, Self::Vertex, Self::Chat],
+            Backend::ClaudeCode => &[Self::ClaudeCode],
+        }
+    }
+}
+
+/// How much of the answer's schema the server is asked to enforce. The prompt always has all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Enforcement {
+    Full,
+    /// Its fields and their types, without the lists of ids or any bound on a size.
+    Shape,
+    Off,
+}
+
+/// It stands just before a request to a server that may cut a prompt without a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PromptSized {
+    /// No tokenizer makes fewer of the request's text. It is on record because that text may be withheld.
+    pub least_tokens: u64,
 }
 
 /// A PDF's text. It is recorded because extraction changes from one release to the next.
@@ -131,6 +203,14 @@ pub struct Usage {
     /// Cached input included.
     pub input_tokens: u64,
     pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, more: Option<Self>) {
+        let more = more.unwrap_or_default();
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
 }
 
 /// A request came to nothing. The reason is for people: rules never rest on it.

@@ -8,6 +8,7 @@ mod gate;
 mod gateway;
 mod imported;
 mod judge;
+mod purpose;
 mod run;
 
 pub use catalog::*;
@@ -18,6 +19,7 @@ pub use gate::*;
 pub use gateway::*;
 pub use imported::*;
 pub use judge::*;
+pub use purpose::*;
 pub use run::*;
 use serde::Serialize;
 use serde_json::value::RawValue;

@@ -13,6 +13,8 @@ pub enum JudgeSpec {
     /// Code rates the items that declare checks.
     Checks,
     Model(Backend, String),
+    /// A later release's, as it was stored. Only a reader meets one.
+    Unknown(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +41,7 @@ impl fmt::Display for JudgeSpec {
         match self {
             Self::Checks => f.write_str("checks"),
             Self::Model(backend, model) => write!(f, "{}:{model}", backend.name()),
+            Self::Unknown(text) => f.write_str(text),
         }
     }
 }
@@ -58,9 +61,20 @@ impl std::str::FromStr for JudgeSpec {
     }
 }
 
-crate::json::serde_as_text!(JudgeSpec);
+impl Serialize for JudgeSpec {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
-/// Frozen with the task, so that a request can be built again from the record alone.
+impl<'de> Deserialize<'de> for JudgeSpec {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Ok(text.parse().unwrap_or(Self::Unknown(text)))
+    }
+}
+
+/// Frozen with the task. `max_output_tokens` and `pdf` only say where a [`crate::event::Delivery`] starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct JudgeSettings {

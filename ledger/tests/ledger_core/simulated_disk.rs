@@ -1,11 +1,10 @@
 //! A disk that fails on demand, and knows what would be left of a ledger after a power cut.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
-use std::io;
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::{fs, io};
 
 use scoreproof_ledger::disk::{Disk, Operation, SystemDisk};
 use scoreproof_ledger::layout;

@@ -99,7 +99,7 @@ impl Measures {
                 .then(|| cards.iter().find_map(why).unwrap_or("a stage is missing".into())),
             caveats: distinct(cards.iter().flat_map(|card| card.caveats.clone())),
             gates: distinct(triggered.map(|found| found.finding.gate.to_string())),
-            conditions: Conditions::of(&runs.iter().collect::<Vec<_>>(), &task.judge),
+            conditions: Conditions::of(&runs.iter().collect::<Vec<_>>(), &cards[0].judge),
             usage: Usage::of(&runs),
             setup: Setup::of(&runs[0]),
             ..Self::default()

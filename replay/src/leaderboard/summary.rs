@@ -167,6 +167,8 @@ pub(super) fn measure(evidence: &Evidence, index: &Index, workflows: Vec<Summary
             streams.extend(citing(evidence, *run)?);
         }
         let key = Key::new("workflow measures").id(&[whole.into()]);
+        let amendments = streams.iter().flat_map(|(ledger, _)| ledger.catalog().amendments(summary.task));
+        let key = amendments.fold(key, |key, amendment| key.id(&amendment.id.0));
         let key = streams.into_iter().fold(key, |key, (ledger, info)| key.stream(ledger, info));
         index.memo(key, || Measures::take(evidence, summary.runs.iter().map(|(run, _)| *run), whole))
     };

@@ -9,6 +9,7 @@ use scoreproof_ledger::event::{
 };
 use scoreproof_ledger::{Entry, EntryId, Event};
 use scoreproof_rules::gateway::{Cutoff, sifted};
+use scoreproof_rules::words::changes;
 use serde_json::Value;
 
 use super::Topic;
@@ -181,6 +182,15 @@ fn judge(stream: &StreamInfo, id: EntryId, event: &JudgeEvent, calls: &mut Calls
             let judge = &stream.purpose.evaluation()?.judge;
             let head = format!("evaluation {} by {judge}", stream.id.short());
             return Some(listed([Some(head), configured.endpoint.clone(), configured.client.clone()]));
+        }
+        JudgeEvent::DeliverySet(set) => {
+            let headers = set.headers.iter().map(|name| format!("header {name}"));
+            let facts = Vec::from_iter(changes(&(), &set.delivery).into_iter().chain(headers)).join(", ");
+            let reason = set.reason.as_ref().map(|reason| format!(", as {reason}"));
+            return Some(format!("delivery: {facts}{}", reason.unwrap_or_default()));
+        }
+        JudgeEvent::PromptSized(sized) => {
+            return Some(format!("the next prompt has at least {}", count(sized.least_tokens, "token")));
         }
         JudgeEvent::TextExtracted(extracted) => {
             return Some(format!("read {} of {}", count(extracted.pages as usize, "page"), extracted.path));

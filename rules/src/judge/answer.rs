@@ -1,15 +1,18 @@
 //! A judge's answer, read strictly. One that breaks a rule is malformed; it is never mended.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use scoreproof_ledger::event::{Finding, Location};
-use scoreproof_ledger::task::{Call, ClaimOutcome, Item, JudgeSpec, Mode, Role, Scale, Task};
+use scoreproof_ledger::task::{Call, ClaimOutcome, Item, JudgeSettings, JudgeSpec, Mode, Role, Scale, Task};
 use scoreproof_ledger::{Decimal, Fraction, json};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::ordered;
+use super::pin::Pin;
 use super::worksheet::{self, Filled};
+use super::{listed, ordered};
+use crate::Rules;
 
 /// A finding is copied into an entry, so it must fit one.
 const MAX_FINDING_BYTES: usize = 32 * 1024;
@@ -107,7 +110,10 @@ pub struct Question<'a> {
     pub task: &'a Task,
     pub call: &'a Call,
     pub mode: Mode,
+    pub rules: Rules,
+    /// Who answers it.
     pub judge: &'a JudgeSpec,
+    pub settings: &'a JudgeSettings,
 }
 
 /// Everything in an answer that can move a score. A format repair must leave it as it is.
@@ -138,9 +144,9 @@ impl Answer {
 }
 
 impl<'a> Question<'a> {
-    /// `judge` is the evaluation's, and so not always the one who answers.
-    pub fn new(task: &'a Task, call: &'a Call, mode: Mode, judge: &'a JudgeSpec) -> Self {
-        Self { task, call, mode, judge: call.judge(judge) }
+    /// `pin` is the evaluation's, and so not always the one who answers.
+    pub fn new(task: &'a Task, call: &'a Call, mode: Mode, rules: Rules, pin: Pin<'a>) -> Self {
+        Self { task, call, mode, rules, judge: call.judge(pin.judge), settings: pin.settings }
     }
 
     /// The call's items, each with its scale.
@@ -168,8 +174,18 @@ impl<'a> Question<'a> {
         self.task.stage_index(&self.call.stage) == crate::gates::execution_stage(self.task)
     }
 
+    /// An answer's text, with its items, claims and worksheets keyed by id.
+    pub(super) fn keyed(self, text: &str) -> Result<Cow<'_, str>, String> {
+        match (self.rules, self.judge) {
+            (Rules::V1, _) | (_, JudgeSpec::Checks) => Ok(text.into()),
+            (Rules::V2, _) => {
+                listed::keyed(self.call, text).map(|keyed| String::from(Box::<str>::from(keyed)).into())
+            }
+        }
+    }
+
     pub fn read(self, text: &str) -> Result<Answer, String> {
-        let answer: Answer = json::parse(text.as_bytes()).map_err(|error| error.to_string())?;
+        let answer: Answer = json::parse(self.keyed(text)?.as_bytes()).map_err(|error| error.to_string())?;
         if answer.findings.len() > MAX_FINDINGS
             || answer.findings.iter().any(|finding| json::encode(finding).len() > MAX_FINDING_BYTES)
         {

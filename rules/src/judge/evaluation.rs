@@ -3,23 +3,54 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    CheckExecuted, FindingSource, GateEvent, GateFound, JudgeConfigured, JudgeEvent, JudgeFailed,
-    JudgeRequested, JudgeResponded, TextExtracted, ToolAnswered,
+    Api, CheckExecuted, Delivery, DeliverySet, FindingSource, GateEvent, GateFound, JudgeConfigured,
+    JudgeEvent, JudgeFailed, JudgeRequested, JudgeResponded, PromptSized, RunPurpose, TextExtracted,
+    ToolAnswered,
 };
-use scoreproof_ledger::task::{Call, Cell, JudgeSpec, Mode, Task};
+use scoreproof_ledger::task::{Call, Cell, JudgeSettings, JudgeSpec, Mode, PdfHandling, Task};
 use scoreproof_ledger::{Entry, EntryId, Error, Event, Evidence, Result, StreamId};
 
 use super::answer::{Answer, Question};
-use super::progress::{CallProgress, Failure, FailureKind, Step};
-use super::wire;
+use super::facts::Agreement;
+use super::pin::{Pin, Pins};
+use super::progress::{CallProgress, Failure, Step};
+use super::wire::{FailureKind, Reply, Wire};
 use super::worksheet::Veto;
-use crate::Run;
+use crate::{Rules, v1};
 
-pub struct Evaluation {
+/// What all of an evaluation's calls are asked under.
+pub struct Terms {
+    pub rules: Rules,
     pub judge: JudgeSpec,
+    pub settings: JudgeSettings,
     task: Arc<Task>,
     mode: Mode,
+}
+
+impl Terms {
+    pub fn question<'a>(&'a self, call: &'a Call) -> Question<'a> {
+        Question::new(
+            &self.task,
+            call,
+            self.mode,
+            self.rules,
+            Pin { judge: &self.judge, settings: &self.settings },
+        )
+    }
+}
+
+pub struct Evaluation {
+    pub terms: Arc<Terms>,
+    /// The unfinished evaluations whose answers it took over, oldest first.
+    pub continues: Vec<StreamId>,
+    /// How requests reach a model now.
+    pub delivery: Option<Delivery>,
+    /// This stream's own, in order.
+    pub deliveries: Vec<DeliverySet>,
+    /// For the next request, or the one in flight.
+    pub sized: Option<PromptSized>,
     /// The run's calls, by their place in the task.
     calls: BTreeMap<usize, CallProgress>,
     pub configurations: Vec<JudgeConfigured>,
@@ -43,20 +74,17 @@ pub struct Violation {
 type Breach = (&'static str, String);
 
 impl Evaluation {
-    pub fn new(run: &Run, judge: JudgeSpec) -> Self {
-        let in_run = |(_, call): &(usize, &Call)| run.stage().is_none_or(|stage| stage == call.stage);
+    pub fn new(task: &Arc<Task>, run: &RunPurpose, rules: Rules, pin: Pin) -> Self {
+        let in_run = |(_, call): &(usize, &Call)| run.stage.as_ref().is_none_or(|stage| *stage == call.stage);
+        let calls = task.calls.iter().enumerate().filter(in_run);
+        let (judge, settings) = (pin.judge.clone(), pin.settings.clone());
         Self {
-            judge,
-            task: run.task.clone(),
-            mode: run.purpose.mode,
-            calls: run
-                .task
-                .calls
-                .iter()
-                .enumerate()
-                .filter(in_run)
-                .map(|(index, _)| (index, CallProgress::default()))
-                .collect(),
+            terms: Arc::new(Terms { rules, judge, settings, task: task.clone(), mode: run.mode }),
+            continues: Vec::new(),
+            delivery: v1::delivery(pin).filter(|_| rules == Rules::V1),
+            deliveries: Vec::new(),
+            sized: None,
+            calls: calls.map(|(index, _)| (index, CallProgress::default())).collect(),
             configurations: Vec::new(),
             extracted: Vec::new(),
             executed: Vec::new(),
@@ -67,17 +95,73 @@ impl Evaluation {
         }
     }
 
-    /// Reads the evaluation `id` of `run`. Its rules version is the caller's to check.
-    pub fn load(evidence: &Evidence, run: &Run, id: StreamId) -> Result<Self> {
-        let purpose = evidence.stream(id)?.1.purpose.evaluation();
-        let purpose = purpose.ok_or(Error::UnknownId { what: "evaluation", prefix: id.short() })?;
-        let mut evaluation = Self::new(run, purpose.judge.clone());
-        evidence.entries(id)?.iter().try_for_each(|entry| evaluation.apply(evidence, entry))?;
-        Ok(evaluation)
+    /// Takes over what the unfinished evaluation `id` has. Its open calls start from their first turn.
+    pub fn continuing(self, id: StreamId, earlier: Self) -> Self {
+        let Self { mut continues, mut calls, extracted, executed, findings, .. } = earlier;
+        continues.push(id);
+        calls.values_mut().for_each(CallProgress::start_over);
+        Self { continues, calls, extracted, executed, findings, ..self }
+    }
+
+    /// The evaluation `id` before its own first entry. `None` if this release does not know its rules or judge.
+    pub fn opened(evidence: &Evidence, id: StreamId) -> Result<Option<Self>> {
+        let (ledger, info) = evidence.stream(id)?;
+        let unknown = |what| Error::UnknownId { what, prefix: id.short() };
+        let purpose = info.purpose.evaluation().ok_or_else(|| unknown("evaluation"))?;
+        let run =
+            evidence.stream(purpose.run.stream)?.1.purpose.run().ok_or_else(|| unknown("judged run"))?;
+        let task = evidence.task(run.task)?;
+        let pins = Pins { catalog: ledger.catalog(), id: run.task, task: &task };
+        let pin = pins.of_evaluation(info, purpose);
+        let all = pins.series(purpose.run.stream, pin);
+        let series = all.iter().find(|series| series.iter().any(|member| member.id == id));
+        let mut earlier = None;
+        for member in series.into_iter().flatten() {
+            let Some(rules) = Self::known_rules(member) else { break };
+            let mut evaluation = Self::new(&task, run, rules, pin);
+            if let Some((id, earlier)) = earlier {
+                evaluation = evaluation.continuing(id, earlier);
+            }
+            if member.id == id {
+                return Ok(Some(evaluation));
+            }
+            earlier = Some((member.id, evaluation.with_entries(evidence, member.id)?));
+        }
+        Ok(None)
+    }
+
+    /// As [`Self::opened`], with all its entries.
+    pub fn load(evidence: &Evidence, id: StreamId) -> Result<Option<Self>> {
+        Self::opened(evidence, id)?.map(|evaluation| evaluation.with_entries(evidence, id)).transpose()
+    }
+
+    /// The rules of an evaluation, if this release knows them and its judge.
+    pub fn known_rules(info: &StreamInfo) -> Option<Rules> {
+        let purpose = info.purpose.evaluation().filter(|it| !matches!(it.judge, JudgeSpec::Unknown(_)))?;
+        Rules::numbered(purpose.rules)
+    }
+
+    fn with_entries(mut self, evidence: &Evidence, id: StreamId) -> Result<Self> {
+        evidence.entries(id)?.iter().try_for_each(|entry| self.apply(evidence, entry)).map(|()| self)
+    }
+
+    /// How the requests of `call` travel now. `None` where code answers it.
+    pub fn wire(&self, call: &Call) -> Option<Wire<'_>> {
+        wire(&self.terms, self.delivery.as_ref(), call)
+    }
+
+    pub fn pdf(&self) -> PdfHandling {
+        self.delivery.as_ref().map_or(self.terms.settings.pdf, |delivery| delivery.pdf)
+    }
+
+    /// Whether its judge gave any rating that can be read. Only a judge that never did may be amended.
+    pub fn has_rated(&self) -> bool {
+        let by_its_judge = |call: &Call| *call.judge(&self.terms.judge) == self.terms.judge;
+        self.calls().any(|(call, progress)| progress.has_rated && by_its_judge(call))
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {
-        self.calls.iter().map(|(index, progress)| (&self.task.calls[*index], progress))
+        self.calls.iter().map(|(index, progress)| (&self.terms.task.calls[*index], progress))
     }
 
     pub fn progress(&self, call: &str) -> Option<&CallProgress> {
@@ -142,7 +226,9 @@ impl Evaluation {
 
     /// The entry that records `found`.
     pub fn entry_of(&self, found: &GateFound) -> Option<EntryId> {
-        self.findings.iter().find(|(_, recorded)| recorded == found).map(|(id, _)| *id)
+        let agreement = |recorded| Agreement::of_findings(self.terms.rules, recorded, found);
+        let agreeing = self.findings.iter().filter(|(_, recorded)| agreement(recorded) > Agreement::Differs);
+        agreeing.min_by_key(|(_, recorded)| agreement(recorded) < Agreement::Same).map(|(id, _)| *id)
     }
 
     pub fn apply(&mut self, evidence: &Evidence, entry: &Entry) -> Result<()> {
@@ -155,6 +241,12 @@ impl Evaluation {
             Event::Judge(JudgeEvent::JudgeConfigured(configured)) => {
                 self.configurations.push(configured.clone());
                 Ok(())
+            }
+            Event::Judge(JudgeEvent::DeliverySet(set)) if self.terms.rules > Rules::V1 => {
+                self.delivery_set(set)
+            }
+            Event::Judge(JudgeEvent::PromptSized(sized)) if self.terms.rules > Rules::V1 => {
+                self.between_requests("a prompt's size").map(|()| self.sized = Some(*sized))
             }
             Event::Judge(JudgeEvent::TextExtracted(extracted)) => self.text_extracted(extracted),
             Event::Judge(JudgeEvent::CheckExecuted(executed)) => self.check_executed(executed),
@@ -182,6 +274,30 @@ impl Evaluation {
         self.violations.push(Violation { code, message: format!("entry {}: {what}", entry.seq) });
     }
 
+    fn between_requests(&self, what: &str) -> Result<(), Breach> {
+        let late = || out_of_turn(&format!("{what} is recorded while a request is open"));
+        self.in_flight.map_or(Ok(()), |_| Err(late()))
+    }
+
+    fn delivery_set(&mut self, set: &DeliverySet) -> Result<(), Breach> {
+        self.between_requests("a delivery")?;
+        let new = &set.delivery;
+        if !matches!(&self.terms.judge, JudgeSpec::Model(backend, _) if Api::all_of(*backend).contains(&new.api))
+        {
+            return Err(("request-differs", "its delivery names an API that its judge does not have".into()));
+        }
+        for (progress, old) in self.calls.values_mut().zip(self.delivery.iter().cycle()) {
+            if (old.api, &old.model, old.pdf) != (new.api, &new.model, new.pdf) {
+                progress.start_over();
+            } else if old.max_output_tokens != new.max_output_tokens {
+                progress.output_cap_changed();
+            }
+        }
+        (self.delivery, self.sized) = (Some(new.clone()), None);
+        self.deliveries.push(set.clone());
+        Ok(())
+    }
+
     fn text_extracted(&mut self, extracted: &TextExtracted) -> Result<(), Breach> {
         let late = self.calls.values().any(|progress| progress.requests > 0);
         if late || self.extracted.iter().any(|earlier| earlier.path == extracted.path) {
@@ -205,10 +321,11 @@ impl Evaluation {
 
     fn requested(&mut self, id: EntryId, request: &JudgeRequested) -> Result<(), Breach> {
         let call = &request.call;
-        if self.configurations.is_empty() {
+        if self.configurations.is_empty() || self.delivery.is_none() && self.terms.judge != JudgeSpec::Checks
+        {
             return Err((
                 "endpoint-unrecorded",
-                format!("call {call} was made before its endpoint was recorded"),
+                format!("call {call} was made before its endpoint and delivery were recorded"),
             ));
         }
         if self.in_flight.is_some() {
@@ -217,7 +334,7 @@ impl Evaluation {
         if self.calls().any(|(known, _)| known.id == *call && !self.is_ready(known)) {
             return Err(out_of_turn(&format!("call {call} was made before a call that it waits for")));
         }
-        let found = self.calls.iter_mut().find(|(index, _)| self.task.calls[**index].id == *call);
+        let found = self.calls.iter_mut().find(|(index, _)| self.terms.task.calls[**index].id == *call);
         let (index, progress) = found.ok_or_else(|| out_of_turn(&format!("this run has no call {call}")))?;
         match progress.step() {
             Step::Done => Err(("second-sample", format!("call {call} was sent again after a valid reply"))),
@@ -236,11 +353,15 @@ impl Evaluation {
     fn responded(&mut self, id: EntryId, response: &JudgeResponded, bytes: &[u8]) -> Result<(), Breach> {
         let open = self.in_flight.take_if(|(request, _)| *request == response.request);
         let (request, index) = open.ok_or(("second-sample", "a reply answers no open request".to_owned()))?;
-        let question = Question::new(&self.task, &self.task.calls[index], self.mode, &self.judge);
-        let reply = wire::read(question.judge, response.status, bytes);
+        let call = &self.terms.task.calls[index];
+        let (question, wire) = (self.terms.question(call), wire(&self.terms, self.delivery.as_ref(), call));
+        let least_tokens = self.sized.take().map(|sized| sized.least_tokens);
+        let reply = wire
+            .map_or_else(|| Reply::of_code(bytes), |wire| wire.read(response.status, bytes, least_tokens));
         let faithful = (&reply.model, reply.usage) == (&response.model, response.usage);
         let progress = self.calls.get_mut(&index).expect("an open request has a call");
-        self.unrecorded_failure = progress.replied(question, request, (id, response.reply), reply).cloned();
+        self.unrecorded_failure =
+            progress.replied(question, wire, request, (id, response.reply), reply).cloned();
         faithful
             .then_some(())
             .ok_or(("misstated-reply", "the model or usage that it states is not its reply's".into()))
@@ -253,6 +374,7 @@ impl Evaluation {
         let open = self.in_flight.take_if(|(request, _)| *request == failed.request);
         let (request, index) =
             open.ok_or(("discarded-reply", "a usable reply is recorded as a failure".to_owned()))?;
+        self.sized = None;
         self.calls.get_mut(&index).expect("an open request has a call").unanswered(request, &failed.reason);
         Ok(())
     }
@@ -265,6 +387,11 @@ impl Evaluation {
             .tool_answered(answered);
         Ok(())
     }
+}
+
+fn wire<'a>(terms: &'a Terms, delivery: Option<&'a Delivery>, call: &Call) -> Option<Wire<'a>> {
+    let JudgeSpec::Model(_, pinned) = call.judge(&terms.judge) else { return None };
+    Some(Wire { rules: terms.rules, pinned, delivery: delivery? })
 }
 
 fn out_of_turn(what: &str) -> Breach {
@@ -280,6 +407,7 @@ fn passed_off(failure: &Failure) -> Breach {
         FailureKind::Unanswered
         | FailureKind::ProviderError
         | FailureKind::CutOff
+        | FailureKind::PromptCut
         | FailureKind::Refusal
         | FailureKind::Malformed => "unrecorded-failure",
     };

@@ -1,7 +1,8 @@
 //! One call's state: which reply counts, and what may be sent next.
 //!
 //! One sample counts: the first valid one. A failure leaves the state as it was, so the next
-//! request is the same request. Only a tool result or the one format repair moves it on.
+//! request is the same request. Only a tool result or the one format repair moves it on, and where a
+//! request cannot have both tools and a schema, the first bad answer without the schema.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, Question, Substance};
 use super::readable;
-use super::tools::ToolCall;
-use super::wire::{Message, Reply};
+use super::wire::{FailureKind, Message, Reply, ToolCall, Wire};
 
 const MAX_TOOL_CALLS_PER_TURN: usize = 64;
 
@@ -28,6 +28,10 @@ pub struct CallProgress {
     /// The one repair was asked for, whether or not it held.
     pub repair_used: bool,
     pub usage: Usage,
+    /// The judge gave a rating that can be read, whether or not it counts. Another model's is not the judge's.
+    pub has_rated: bool,
+    /// It has answered badly beside its tools, so it is now held to the schema in their place.
+    pub reading_is_over: bool,
     history: Vec<(Message, FollowUp)>,
     resend_is_next: bool,
     evaluator_only_results: Vec<BlobId>,
@@ -45,7 +49,7 @@ pub struct Counted {
 #[derive(Clone, Debug)]
 pub(super) enum FollowUp {
     Tools { response: EntryId, results: Vec<BlobId> },
-    Repair { substance: Substance },
+    Repair { request: EntryId, substance: Substance },
 }
 
 /// A request that gave nothing usable.
@@ -56,26 +60,6 @@ pub struct Failure {
     pub reason: String,
     /// Ratings that can be made out in the reply, though they do not count.
     pub readable: BTreeMap<String, Decimal>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FailureKind {
-    Unanswered,
-    ProviderError,
-    CutOff,
-    Refusal,
-    OtherModel,
-    /// A client drew more than one sample on its own.
-    Resampled,
-    Malformed,
-    RepairMovedRating,
-}
-
-impl std::fmt::Display for FailureKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// What a call needs next.
@@ -111,7 +95,7 @@ impl CallProgress {
     }
 
     pub(super) fn may_use_tools(&self, settings: &JudgeSettings) -> bool {
-        self.turn() < settings.tool_turns && !self.is_repairing()
+        self.turn() < settings.tool_turns && !self.is_repairing() && !self.reading_is_over
     }
 
     pub(super) fn history(&self) -> &[(Message, FollowUp)] {
@@ -158,18 +142,17 @@ impl CallProgress {
     pub(super) fn replied(
         &mut self,
         question: Question,
+        wire: Option<Wire>,
         request: EntryId,
         (response, blob): (EntryId, BlobId),
         reply: Reply,
     ) -> Option<&Failure> {
-        let usage = reply.usage.unwrap_or_default();
-        self.usage.input_tokens = self.usage.input_tokens.saturating_add(usage.input_tokens);
-        self.usage.output_tokens = self.usage.output_tokens.saturating_add(usage.output_tokens);
-        let Reply { message, fault, model, .. } = reply;
+        self.usage.add(reply.usage);
+        let Reply { message, fault, model, out_of_tokens, .. } = reply;
         let (kind, reason) = match fault {
             Some(fault) => fault,
             None if !message.tool_calls.is_empty() => {
-                if self.may_use_tools(&question.task.judge_settings)
+                if self.may_use_tools(question.settings)
                     && message.tool_calls.len() <= MAX_TOOL_CALLS_PER_TURN
                 {
                     self.history.push((message, FollowUp::Tools { response, results: Vec::new() }));
@@ -182,27 +165,50 @@ impl CallProgress {
                     (FailureKind::RepairMovedRating, "the repair changed a rating, verdict or finding".into())
                 }
                 (Ok(answer), _) => {
+                    self.has_rated |= !answer.items.is_empty();
                     self.counted = Some(Counted { response, reply: blob, model, answer });
                     return None;
                 }
                 (Err(fault), _) => match self.repairable(question, &message.text) {
                     Some(substance) => {
-                        self.repair_used = true;
-                        self.history.push((message, FollowUp::Repair { substance }));
+                        (self.repair_used, self.has_rated) = (true, true);
+                        self.history.push((message, FollowUp::Repair { request, substance }));
                         return None;
                     }
                     None => (FailureKind::Malformed, fault),
                 },
             },
         };
-        self.fail(Failure { request, kind, reason, readable: readable::glimpse(question, &message.text) });
+        let readable = readable::ratings(question, &message.text);
+        let by_another = wire.zip(model).is_some_and(|(wire, model)| !wire.is_asked_model(&model));
+        self.has_rated |= !readable.is_empty() && !by_another;
+        self.reading_is_over |= wire.is_some_and(Wire::parts_tools_from_schema)
+            && question.settings.tool_turns > 0
+            && (kind == FailureKind::Malformed || out_of_tokens);
+        self.fail(Failure { request, kind, reason, readable });
         self.failures.last()
+    }
+
+    /// A reply that only ran out of room has had no chance to read, so it gets its tools back with the room.
+    pub(super) fn output_cap_changed(&mut self) {
+        self.reading_is_over &=
+            self.failures.last().is_some_and(|failure| failure.kind != FailureKind::CutOff);
+    }
+
+    /// Drops the turns so far, which cannot be sent in another way. Ratings that awaited their repair stay in sight.
+    pub(super) fn start_over(&mut self) {
+        self.reading_is_over = false;
+        let last = std::mem::take(&mut self.history).pop();
+        if let Some((_, FollowUp::Repair { request, substance })) = last {
+            let reason = "its format repair was never answered".into();
+            self.fail(Failure { request, kind: FailureKind::Malformed, reason, readable: substance.ratings });
+        }
     }
 
     /// Ends the repair. If it did not hold, the call is back at the request before it.
     fn take_repair(&mut self) -> Option<Substance> {
         match self.history.pop_if(|(_, follow_up)| matches!(follow_up, FollowUp::Repair { .. }))? {
-            (_, FollowUp::Repair { substance }) => Some(substance),
+            (_, FollowUp::Repair { substance, .. }) => Some(substance),
             (_, FollowUp::Tools { .. }) => None,
         }
     }

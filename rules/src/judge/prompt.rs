@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
 
-use scoreproof_ledger::task::{ClaimOutcome, PdfHandling, Role};
+use scoreproof_ledger::event::Enforcement;
+use scoreproof_ledger::task::{ClaimOutcome, Column, PdfHandling, Role, Worksheet};
 use scoreproof_ledger::{BlobId, Result};
 
 use super::answer::Question;
-use super::tools::{listing, numbered};
+use super::ordered::json;
+use super::prominence::{Prominence, is_quotable};
+use super::schema::answer_schema;
+use super::tools::{LIST_FILES, file_line, numbered};
 use crate::frozen::{CLAIM_LOG, File, Frozen, quoted};
+use crate::{Rules, object, v1};
 
 /// Under what every provider takes in one request, with base64's overhead.
 const MAX_ATTACHED_BYTES: u64 = 20_000_000;
@@ -16,12 +21,17 @@ const MAX_ATTACHED_PAGES: u32 = 100;
 const MAX_ATTACHMENTS: usize = 16;
 /// A quoted file also costs its fences and its name.
 const BYTES_PER_FILE: u64 = 200;
+/// Past this, a file waits its turn in proportion to its size.
+const USUAL_FILE_BYTES: u64 = 16_000;
+const NAMED_LITTER_FOLDERS: usize = 5;
+
+type Files<'a> = Vec<(&'a str, &'a File)>;
 
 /// What a call shows of the frozen record. It is chosen by names and sizes, never by content,
 /// so that the choice can be checked when some of the content is withheld.
 pub(super) struct Selection<'a> {
     frozen: &'a Frozen<'a>,
-    visible: Vec<(&'a str, &'a File)>,
+    listing: String,
     missing: Vec<&'a str>,
     /// With the bytes allowed for each.
     quoted: Vec<(&'a str, &'a File, u64)>,
@@ -37,7 +47,7 @@ pub(super) fn expected(question: Question<'_>) -> Vec<&str> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(frozen: &'a Frozen<'a>, question: Question<'a>) -> Self {
+    pub fn new(frozen: &'a Frozen<'a>, question: Question<'a>, pdf: PdfHandling) -> Self {
         let Question { task, call, .. } = question;
         let visible_within =
             |root: &'a str| frozen.within(root).filter(|(path, _)| frozen.is_visible(call, path));
@@ -46,28 +56,33 @@ impl<'a> Selection<'a> {
             .iter()
             .copied()
             .filter(|root| frozen.is_visible(call, root) && frozen.within(root).next().is_none());
-        let mut visible: Vec<_> = visible_within("").collect();
-        // Only the start of a long list is shown, so the submission goes first.
-        visible.sort_by_key(|(path, _)| !path.starts_with("submission/"));
-        let mut selection =
-            Self { frozen, visible, missing: missing.collect(), quoted: Vec::new(), attached: Vec::new() };
+        let visible: Vec<_> = visible_within("").collect();
 
         // Files that are named exactly may be quoted in part. The rest are quoted whole or only listed.
         let named: Vec<&str> = expected.iter().copied().chain([CLAIM_LOG]).collect();
-        let outputs =
-            task.stages.iter().rev().flat_map(|stage| &stage.outputs).map(|output| output.path.as_str());
         let exact = named.iter().filter_map(|root| visible_within(root).find(|(path, _)| path == root));
-        let folders =
-            expected.iter().copied().chain(["inputs/upstream"]).chain(outputs).flat_map(visible_within);
+        let outputs =
+            task.stages.iter().rev().map(|stage| stage.outputs.iter().map(|it| &*it.path).collect());
+        let folders = [expected.clone(), vec!["inputs/upstream"]].into_iter().chain(outputs);
+        let mut folders: Vec<Files> =
+            folders.map(|roots| roots.into_iter().flat_map(visible_within).collect()).collect();
+        let listing = match question.rules {
+            Rules::V1 => v1::listing(visible),
+            Rules::V2 => {
+                let prominence = Prominence::among(visible.iter().map(|(path, _)| *path));
+                folders.iter_mut().for_each(|files| order_for_quoting(files, &prominence));
+                overview(visible, &prominence)
+            }
+        };
+        let mut selection =
+            Self { frozen, listing, missing: missing.collect(), quoted: Vec::new(), attached: Vec::new() };
         let mut exact: Vec<_> = exact.collect();
         exact.sort_by_key(|(_, file)| file.size);
 
-        let mut room = task.judge_settings.inline_bytes;
+        let mut room = question.settings.inline_bytes;
         let mut seen = BTreeSet::new();
-        for (index, (path, file)) in exact.iter().copied().chain(folders).enumerate() {
-            if !seen.insert(path)
-                || task.judge_settings.pdf == PdfHandling::Native && selection.attach(path, file)
-            {
+        for (index, (path, file)) in exact.iter().copied().chain(folders.concat()).enumerate() {
+            if !seen.insert(path) || pdf == PdfHandling::Native && selection.attach(path, file) {
                 continue;
             }
             let size = file.size.saturating_add(BYTES_PER_FILE);
@@ -104,7 +119,7 @@ impl<'a> Selection<'a> {
 
     /// The list of files, and the quoted ones that any reader of the bundle may see.
     pub fn submission(&self) -> Result<String> {
-        let mut text = self.fenced("the files that you can see", &listing(&self.visible, 0));
+        let mut text = self.fenced("the files that you can see", &self.listing);
         for path in &self.missing {
             let _ = writeln!(text, "The expected artifact {} was not handed in.", quoted(path));
         }
@@ -143,8 +158,35 @@ impl<'a> Selection<'a> {
     }
 }
 
+fn order_for_quoting(files: &mut Files, prominence: &Prominence) {
+    files.retain(|(path, _)| prominence.crowd(path).is_some() && is_quotable(path));
+    files.sort_by_cached_key(|(path, file)| {
+        prominence.crowd(path).map(|crowd| crowd.saturating_mul(file.size.max(USUAL_FILE_BYTES)))
+    });
+}
+
+/// The most prominent files by name, and how much is left for the `list` tool.
+fn overview(mut files: Files, prominence: &Prominence) -> String {
+    files.retain(|(path, _)| prominence.crowd(path).is_some());
+    files.sort_by_cached_key(|(path, _)| prominence.crowd(path));
+    let more = files.len().saturating_sub(LIST_FILES);
+    files.truncate(LIST_FILES);
+    files.sort_by_key(|(path, _)| *path);
+    let mut text: String = files.iter().map(file_line).collect();
+    if more > 0 {
+        let _ = writeln!(text, "[{more} more files, of the most crowded folders, are not listed]");
+    }
+    let litter =
+        Vec::from_iter(prominence.passed_over.iter().take(NAMED_LITTER_FOLDERS).map(|path| quoted(path)));
+    if !litter.is_empty() {
+        let _ =
+            writeln!(text, "[history, caches and packages are not listed, such as {}]", litter.join(", "));
+    }
+    text
+}
+
 /// What the rules ask of this call, beyond its rubric.
-pub(super) fn format(question: Question, schema: &str) -> String {
+pub(super) fn format(question: Question) -> String {
     let mut text = String::new();
     if question.claims(Role::Completion).next().is_some() {
         let _ = writeln!(
@@ -176,5 +218,29 @@ pub(super) fn format(question: Question, schema: &str) -> String {
     if !question.may_gate_claims() {
         text += "In a finding, leave `claims` empty.\n";
     }
-    text + "The answer's JSON Schema:\n" + schema + "\n"
+    if question.rules > Rules::V1 {
+        text += &lists(question);
+    }
+    let schema = answer_schema(question, Enforcement::Full).unwrap_or_default();
+    text + "The answer's JSON Schema:\n" + schema.get() + "\n"
+}
+
+/// What a schema of lists cannot say.
+fn lists(question: Question) -> String {
+    let mut text =
+        "In each list whose elements have an `id`, give every id of the schema exactly once.\n".to_owned();
+    if !question.call.worksheets.is_empty() {
+        let column = |column: &Column| object! { "id": &column.id, "choices": &column.choices };
+        let sheet = |sheet: &Worksheet| {
+            let columns: Vec<_> = sheet.columns.iter().map(column).collect();
+            object! { "id": &sheet.id, "single": sheet.single, "columns": columns }
+        };
+        let _ = writeln!(
+            text,
+            "A worksheet has one row if it is `single`, and else one or more. A row has one cell for each column. \
+             Where a column has choices, a cell's value is exactly one of them.\nThe worksheets:\n{}",
+            json(question.call.worksheets.iter().map(sheet).collect::<Vec<_>>())
+        );
+    }
+    text
 }

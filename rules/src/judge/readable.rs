@@ -10,9 +10,11 @@ use serde_json::value::RawValue;
 
 use super::answer::{Question, Rating, Substance, Verdict};
 use super::worksheet::Filled;
+use crate::Rules;
 
 /// Each `{` costs a parse, so a reply full of them is given up on.
 const MAX_OPENINGS: usize = 256;
+const MAX_ELEMENT_BYTES: usize = 32 * 1024;
 
 #[derive(Deserialize)]
 struct Loose {
@@ -54,7 +56,7 @@ struct LooseFinding {
 /// The whole substance of an answer whose only fault is its format, such as prose around the JSON.
 /// Without it, nothing could show that a repair changed no rating, so none is asked for.
 pub fn substance(question: Question, text: &str) -> Option<Substance> {
-    let loose: Loose = json::parse(only_answer(text)?.as_bytes()).ok()?;
+    let loose: Loose = json::parse(question.keyed(only_answer(text)?).ok()?.as_bytes()).ok()?;
     let rating =
         |(id, item): (String, LooseItem)| Some((id, Rating::parse(item.rating.get().trim_matches('"'))?.0));
     let finding = |LooseFinding { gate, status, evidence, items, claims, unbounded }| Finding {
@@ -97,7 +99,32 @@ fn only_answer(mut text: &str) -> Option<&str> {
 }
 
 /// Ratings that can be made out in any text, even one that was cut off. They only ever raise a flag.
-pub fn glimpse(question: Question, text: &str) -> BTreeMap<String, Decimal> {
+pub fn ratings(question: Question, text: &str) -> BTreeMap<String, Decimal> {
+    let mut ratings = after_their_ids(question, text);
+    if question.rules > Rules::V1 {
+        ratings.extend(in_whole_elements(question, text));
+    }
+    ratings
+}
+
+/// The elements of a list that were written to their end, in whatever order their fields stand.
+fn in_whole_elements<'a>(question: Question<'a>, text: &'a str) -> impl Iterator<Item = (String, Decimal)> {
+    #[derive(Deserialize)]
+    struct Element {
+        id: String,
+        rating: Box<RawValue>,
+    }
+    let element = move |(start, _)| {
+        let rest: &str = &text[start..];
+        let rest = &rest[..rest.floor_char_boundary(MAX_ELEMENT_BYTES)];
+        let Element { id, rating } = serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()?;
+        let rating = Rating::parse(rating.get().trim_matches('"'))?.0;
+        question.call.items.contains(&id).then_some((id, rating))
+    };
+    text.match_indices('{').take(16 * MAX_OPENINGS).filter_map(element)
+}
+
+fn after_their_ids(question: Question, text: &str) -> BTreeMap<String, Decimal> {
     let key = |id: &String| Some((text.find(&format!("\"{id}\""))?, id.clone()));
     let starts: BTreeMap<usize, String> = question.call.items.iter().filter_map(key).collect();
     let ends = starts.keys().copied().skip(1).chain([text.len()]);

@@ -1,15 +1,15 @@
 //! Builds what is sent to a judge, from the frozen task and the frozen record and nothing else.
 
-use scoreproof_ledger::event::{JudgeRequested, Part, ToolAnswered};
-use scoreproof_ledger::task::{Backend, JudgeSpec};
+use scoreproof_ledger::event::{Api, JudgeRequested, Part, PromptSized, ToolAnswered};
+use scoreproof_ledger::task::{Backend, JudgeSpec, PdfHandling};
 use scoreproof_ledger::{BlobId, EntryId, Error, Evidence, Result};
 
 use super::answer::Question;
-use super::ordered::Json;
 use super::progress::{CallProgress, FollowUp};
 use super::prompt::{self, Selection};
-use super::tools::{self, Invocation, ToolCall};
-use super::wire::{self, Block, Conversation, Turn};
+use super::schema::answer_schema;
+use super::tools::{self, Invocation};
+use super::wire::{Block, Conversation, ToolCall, Turn, Wire};
 use crate::frozen::Frozen;
 use crate::object;
 
@@ -17,7 +17,8 @@ use crate::object;
 pub struct Requests<'a> {
     frozen: &'a Frozen<'a>,
     question: Question<'a>,
-    schema: Json,
+    /// The parts depend on it, and on nothing else of a delivery.
+    pub pdf: PdfHandling,
     /// The system prompt, then the first user turn.
     pub parts: Vec<Draft>,
 }
@@ -38,6 +39,8 @@ enum Content {
 }
 
 pub struct Request {
+    /// The entry that stands just before it.
+    pub sized: Option<PromptSized>,
     pub event: JudgeRequested,
     pub body: Vec<u8>,
 }
@@ -74,20 +77,19 @@ impl Draft {
 }
 
 impl<'a> Requests<'a> {
-    pub fn new(frozen: &'a Frozen<'a>, question: Question<'a>) -> Result<Self> {
+    pub fn new(frozen: &'a Frozen<'a>, question: Question<'a>, pdf: PdfHandling) -> Result<Self> {
         let Question { task, call, .. } = question;
-        let schema = super::schema::answer_schema(question);
         let mut parts = Vec::new();
         if *question.judge == JudgeSpec::Checks {
             parts.push(Draft::new("checks", true, Content::Stored(task.wording)));
             let tree = frozen.run.frozen().map(|tree| tree.to_string()).unwrap_or_default();
             parts.push(Draft::new("submission", false, Content::Derived(tree)));
-            return Ok(Self { frozen, question, schema, parts });
+            return Ok(Self { frozen, question, pdf, parts });
         }
-        let selection = Selection::new(frozen, question);
+        let selection = Selection::new(frozen, question, pdf);
         parts.push(Draft::new("system", false, Content::Stored(task.prompts.system)));
         parts.push(Draft::new("rubric", true, Content::Stored(call.rubric)));
-        parts.push(Draft::new("format", false, Content::Derived(prompt::format(question, schema.get()))));
+        parts.push(Draft::new("format", false, Content::Derived(prompt::format(question))));
         if selection.quotes_evaluator_only() {
             parts.push(Draft::derived("inputs", true, selection.quotes(true))?);
         }
@@ -96,7 +98,11 @@ impl<'a> Requests<'a> {
             let evaluator_only = frozen.file(path).is_some_and(|file| frozen.is_evaluator_only(file));
             parts.push(Draft::new(path, evaluator_only, Content::Pdf(*blob)));
         }
-        Ok(Self { frozen, question, schema, parts })
+        Ok(Self { frozen, question, pdf, parts })
+    }
+
+    pub fn attaches_pdf(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part.content, Content::Pdf(_)))
     }
 
     /// The PDFs whose text must be on record before this call is made.
@@ -112,13 +118,14 @@ impl<'a> Requests<'a> {
         files.filter_map(|(path, file)| Some((path, file.blob()?))).collect()
     }
 
-    /// The one request that may come next in `progress`.
-    pub fn next(&self, progress: &CallProgress) -> Result<Request> {
+    /// The one request that may come next in `progress`. Code is asked over no wire.
+    pub fn next(&self, progress: &CallProgress, wire: Option<Wire>) -> Result<Request> {
         let parts: Vec<Part> = self.parts.iter().map(Draft::part).collect::<Result<_>>()?;
-        let body = match self.question.judge {
-            JudgeSpec::Checks => object! { "call": &self.question.call.id, "parts": &parts }.get().into(),
-            JudgeSpec::Model(backend, model) => {
-                wire::encode(*backend, &self.conversation(*backend, model, progress)?)
+        let (body, least_tokens) = match wire {
+            None => (object! { "call": &self.question.call.id, "parts": &parts }.get().into(), None),
+            Some(wire) => {
+                let conversation = self.conversation(wire, progress)?;
+                (wire.encode(&conversation), wire.least_tokens(&conversation))
             }
         };
         let (turn, repair) = (progress.turn(), progress.is_repairing());
@@ -129,11 +136,11 @@ impl<'a> Requests<'a> {
             parts,
             body: BlobId::of(&body),
         };
-        Ok(Request { event, body })
+        Ok(Request { sized: least_tokens.map(|least_tokens| PromptSized { least_tokens }), event, body })
     }
 
-    fn conversation(&self, backend: Backend, model: &str, progress: &CallProgress) -> Result<Conversation> {
-        let task = self.question.task;
+    fn conversation(&self, wire: Wire, progress: &CallProgress) -> Result<Conversation> {
+        let Question { task, settings, .. } = self.question;
         let text =
             |blob| Ok::<_, Error>(String::from_utf8_lossy(&self.frozen.evidence.blob(blob)?).into_owned());
         let block = |draft: &Draft| match &draft.content {
@@ -159,25 +166,37 @@ impl<'a> Requests<'a> {
                 FollowUp::Repair { .. } => Turn::User(text(task.prompts.repair)?),
             });
         }
-        let settings = task.judge_settings.clone();
         // A conversation that outgrew the model's context could never be finished by resending it.
         let has_room = tool_bytes < settings.inline_bytes.saturating_mul(2).max(64_000);
-        let offered = settings.tool_turns > 0 && backend != Backend::ClaudeCode;
         Ok(Conversation {
-            model: model.into(),
             system: text(task.prompts.system)?,
             opening: self.parts[1..].iter().map(block).collect::<Result<_>>()?,
             turns,
-            schema: self.schema.clone(),
-            tools: if offered { tools::definitions() } else { Vec::new() },
-            tools_open: has_room && progress.may_use_tools(&settings),
-            settings,
+            tools_open: has_room && progress.may_use_tools(settings),
+            ..Self::blank(self.question, wire)
         })
+    }
+
+    /// A conversation with this call's settings, schema and tools, in which nothing is said yet.
+    pub fn blank(question: Question, wire: Wire) -> Conversation {
+        let Question { judge, settings, .. } = question;
+        let offered = settings.tool_turns > 0 && wire.delivery.api != Api::ClaudeCode;
+        Conversation {
+            effort: settings.effort.clone(),
+            temperature: settings
+                .temperature
+                .filter(|_| matches!(judge, JudgeSpec::Model(Backend::OpenAi, _))),
+            schema: answer_schema(question, wire.delivery.schema),
+            tools: if offered { tools::definitions() } else { Vec::new() },
+            tools_open: offered,
+            tool_turns: settings.tool_turns,
+            ..Conversation::default()
+        }
     }
 
     /// Whether the result of `tool` is withheld with the task's evaluator-only text.
     pub fn tool_is_evaluator_only(&self, tool: &ToolCall) -> bool {
-        Invocation::new(self.frozen, self.question.call, tool).is_evaluator_only()
+        Invocation::new(self.frozen, self.question, tool).is_evaluator_only()
     }
 
     /// Runs tool call `index` of `response` against the frozen record.
@@ -187,7 +206,7 @@ impl<'a> Requests<'a> {
         index: u32,
         tool: &ToolCall,
     ) -> Result<(ToolAnswered, String)> {
-        let invocation = Invocation::new(self.frozen, self.question.call, tool);
+        let invocation = Invocation::new(self.frozen, self.question, tool);
         let (text, evaluator_only) = (invocation.result()?, invocation.is_evaluator_only());
         Ok((ToolAnswered { response, index, result: BlobId::of(text.as_bytes()), evaluator_only }, text))
     }

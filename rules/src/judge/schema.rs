@@ -1,123 +1,139 @@
 //! The JSON Schema of a call's answer, in the subset that providers enforce.
 //!
-//! Items and claims are keys, so that a server which enforces the schema cannot miss or repeat one.
+//! It has at most 39 properties, whatever the rubric: items, claims and cells are lists.
 
 use std::collections::BTreeSet;
 
-use scoreproof_ledger::event::Gate;
-use scoreproof_ledger::task::{Column, Role, Scale, Worksheet};
+use scoreproof_ledger::event::{Enforcement, Gate};
+use scoreproof_ledger::task::Role;
 use serde::Serialize;
 
 use super::answer::Question;
 use super::ordered::{Json, from_fields, json, number};
-use crate::object;
+use crate::{Rules, object, v1};
 
-pub(super) fn answer_schema(question: Question) -> Json {
-    let mut scales: Vec<Scale> = Vec::new();
-    let mut items = Vec::new();
-    for (item, scale) in question.items() {
-        let known = scales.iter().position(|other| *other == scale);
-        let index = known.unwrap_or(scales.len());
-        scales.extend(known.is_none().then_some(scale));
-        items.push((item.id.as_str(), defined(&format!("item{index}"))));
-    }
-    let verdicts: Vec<_> = question.claims(Role::Completion).map(|claim| (claim, defined("claim"))).collect();
-    let analysed = question.claims(Role::Analysis).filter(|_| question.asks_outcomes());
-    let outcomes: Vec<_> = analysed.map(|claim| (claim, one_of(["supported", "mixed", "failed"]))).collect();
+/// A longer list of ratings is left out of the shape, since large enums make a grammar too large.
+const MAX_RATINGS_IN_SHAPE: usize = 21;
 
-    let mut definitions = vec![("location".to_owned(), location(question))];
-    definitions.extend(
-        scales.iter().enumerate().map(|(index, scale)| (format!("item{index}"), item(question, *scale))),
-    );
-    definitions.extend((!verdicts.is_empty()).then(|| ("claim".to_owned(), claim(question))));
-
-    // They come first, so that a model which writes in order rates after it has filled them in.
-    let worksheets =
-        question.call.worksheets.iter().map(|sheet| (sheet.id.as_str(), worksheet(question, sheet)));
-    let keyed = [
-        ("worksheets", worksheets.collect()),
-        ("claims", verdicts),
-        ("outcomes", outcomes),
-        ("items", items),
-    ];
-    let keyed =
-        keyed.into_iter().filter(|(_, keys)| !keys.is_empty()).map(|(name, keys)| (name, record(keys)));
-    let fields = keyed.chain([("findings", bounded(question, finding(question)))]).collect();
-    record_with(fields, Some(from_fields(definitions)))
-}
-
-fn item(question: Question, scale: Scale) -> Json {
-    let cited: BTreeSet<_> = question.items().flat_map(|(item, _)| &item.cites).collect();
-    let kind = if scale.step.is_integer() { "integer" } else { "number" };
-    record(vec![
-        ("evidence", bounded(question, defined("location"))),
-        ("references", some_of(question, cited)),
-        ("rationale", prose(question)),
-        ("rating", object! { "type": kind, "enum": scale.ratings().map(number).collect::<Vec<_>>() }),
-    ])
-}
-
-fn worksheet(question: Question, worksheet: &Worksheet) -> Json {
-    let cell =
-        |column: &Column| if column.choices.is_empty() { prose(question) } else { one_of(&column.choices) };
-    let row = record(worksheet.columns.iter().map(|column| (column.id.as_str(), cell(column))).collect());
-    if worksheet.single {
-        row
-    } else {
-        object! { "type": "array", "items": row, "minItems": 1 }
+/// `None` where nothing is enforced.
+pub fn answer_schema(question: Question, enforcement: Enforcement) -> Option<Json> {
+    match (question.rules, enforcement) {
+        (Rules::V1, _) => Some(v1::answer_schema(question)),
+        (Rules::V2, Enforcement::Off) => None,
+        (Rules::V2, _) => Some(Schema { question, full: enforcement == Enforcement::Full }.answer()),
     }
 }
 
-fn claim(question: Question) -> Json {
-    let attempt = record(vec![
-        ("name", prose(question)),
-        ("location", defined("location")),
-        ("sufficient", typed("boolean")),
-    ]);
-    record(vec![
-        ("names", bounded(question, prose(question))),
-        ("attempts", bounded(question, attempt)),
-        ("verdict", one_of(["met", "unmet"])),
-    ])
+#[derive(Clone, Copy)]
+struct Schema<'a> {
+    question: Question<'a>,
+    full: bool,
 }
 
-fn finding(question: Question) -> Json {
-    let claims = question.task.claims.iter().map(|claim| &claim.id).filter(|_| question.may_gate_claims());
-    record(vec![
-        ("gate", one_of(Gate::ALL)),
-        ("summary", prose(question)),
-        ("evidence", bounded(question, defined("location"))),
-        ("status", one_of(["triggered", "review-flag", "indeterminate"])),
-        ("items", some_of(question, &question.call.items)),
-        ("claims", some_of(question, claims)),
-        ("unbounded", typed("boolean")),
-    ])
-}
+impl Schema<'_> {
+    fn answer(self) -> Json {
+        let Self { question, .. } = self;
+        let analysed = question.claims(Role::Analysis).filter(|_| question.asks_outcomes());
+        let outcome = vec![("outcome", one_of(["supported", "mixed", "failed"]))];
+        // Ratings come late, so that a model which writes in order gives them after their grounds.
+        let lists = [
+            ("worksheets", self.each(question.call.worksheets.iter().map(|sheet| &*sheet.id), self.rows())),
+            ("claims", self.each(question.claims(Role::Completion), self.claim())),
+            ("outcomes", self.each(analysed, outcome)),
+            ("items", self.each(question.items().map(|(item, _)| &*item.id), self.item())),
+            ("findings", Some(self.bounded(self.finding()))),
+        ];
+        record(lists.into_iter().filter_map(|(name, list)| Some((name, list?))).collect())
+    }
 
-fn location(question: Question) -> Json {
-    record(vec![("path", prose(question)), ("first_line", typed("integer")), ("last_line", typed("integer"))])
-}
+    /// A list with one element for each of `ids`, if there are any.
+    fn each<'i>(self, ids: impl Iterator<Item = &'i str>, fields: Vec<(&str, Json)>) -> Option<Json> {
+        let ids = Vec::from_iter(ids);
+        let element = record([("id", self.id(&ids))].into_iter().chain(fields).collect());
+        let length = self.full.then_some(ids.len());
+        (!ids.is_empty())
+            .then(|| object! { "type": "array", "items": element, "minItems": length, "maxItems": length })
+    }
 
-fn prose(question: Question) -> Json {
-    object! { "type": "string", "maxLength": question.task.judge_settings.rationale_characters }
-}
+    fn rows(self) -> Vec<(&'static str, Json)> {
+        let columns = self.question.call.worksheets.iter().flat_map(|sheet| &sheet.columns);
+        let columns = Vec::from_iter(columns.map(|column| &column.id).collect::<BTreeSet<_>>());
+        vec![("rows", list(list(record(vec![("column", self.id(&columns)), ("value", self.prose())]))))]
+    }
 
-fn bounded(question: Question, element: Json) -> Json {
-    object! { "type": "array", "items": element, "maxItems": question.task.judge_settings.list_entries }
-}
+    fn claim(self) -> Vec<(&'static str, Json)> {
+        let attempt = record(vec![
+            ("name", self.prose()),
+            ("location", self.location()),
+            ("sufficient", typed("boolean")),
+        ]);
+        vec![
+            ("names", self.bounded(self.prose())),
+            ("attempts", self.bounded(attempt)),
+            ("verdict", one_of(["met", "unmet"])),
+        ]
+    }
 
-fn some_of<T: Serialize>(question: Question, values: impl IntoIterator<Item = T>) -> Json {
-    let values = Vec::from_iter(values);
-    let most = question.task.judge_settings.list_entries.map(|most| values.len().min(most as usize));
-    object! { "type": "array", "items": one_of(values), "maxItems": most }
+    fn item(self) -> Vec<(&'static str, Json)> {
+        let cited: BTreeSet<_> = self.question.items().flat_map(|(item, _)| &item.cites).collect();
+        let ratings: BTreeSet<_> = self.question.items().flat_map(|(_, scale)| scale.ratings()).collect();
+        let kind = if ratings.iter().all(|rating| rating.is_integer()) { "integer" } else { "number" };
+        let listed = self.full || ratings.len() <= MAX_RATINGS_IN_SHAPE;
+        let ratings = listed.then(|| ratings.into_iter().map(number).collect::<Vec<_>>());
+        vec![
+            ("evidence", self.bounded(self.location())),
+            ("references", self.some_of(&Vec::from_iter(cited))),
+            ("rationale", self.prose()),
+            ("rating", object! { "type": kind, "enum": ratings }),
+        ]
+    }
+
+    fn finding(self) -> Json {
+        let Self { question, .. } = self;
+        let claims =
+            question.task.claims.iter().map(|claim| &claim.id).filter(|_| question.may_gate_claims());
+        record(vec![
+            ("gate", one_of(Gate::ALL)),
+            ("summary", self.prose()),
+            ("evidence", self.bounded(self.location())),
+            ("status", one_of(["triggered", "review-flag", "indeterminate"])),
+            ("items", self.some_of(&question.call.items)),
+            ("claims", self.some_of(&Vec::from_iter(claims))),
+            ("unbounded", typed("boolean")),
+        ])
+    }
+
+    fn location(self) -> Json {
+        record(vec![
+            ("path", self.prose()),
+            ("first_line", typed("integer")),
+            ("last_line", typed("integer")),
+        ])
+    }
+
+    fn id(self, ids: &[impl Serialize]) -> Json {
+        one_of(ids.iter().filter(|_| self.full))
+    }
+
+    fn prose(self) -> Json {
+        let most = self.question.settings.rationale_characters;
+        object! { "type": "string", "maxLength": most.filter(|_| self.full) }
+    }
+
+    fn bounded(self, element: Json) -> Json {
+        let most = self.question.settings.list_entries;
+        object! { "type": "array", "items": element, "maxItems": most.filter(|_| self.full) }
+    }
+
+    fn some_of(self, ids: &[impl Serialize]) -> Json {
+        let most =
+            ids.len().min(self.question.settings.list_entries.map_or(usize::MAX, |most| most as usize));
+        object! { "type": "array", "items": self.id(ids), "maxItems": self.full.then_some(most) }
+    }
 }
 
 pub fn typed(kind: &str) -> Json {
     object! { "type": kind }
-}
-
-fn defined(name: &str) -> Json {
-    object! { "$ref": format!("#/$defs/{name}") }
 }
 
 pub fn list(element: Json) -> Json {
@@ -135,7 +151,7 @@ pub fn record(fields: Vec<(&str, Json)>) -> Json {
     record_with(fields, None)
 }
 
-fn record_with(fields: Vec<(&str, Json)>, definitions: Option<Json>) -> Json {
+pub(crate) fn record_with(fields: Vec<(&str, Json)>, definitions: Option<Json>) -> Json {
     let required: Vec<&str> = fields.iter().map(|(name, _)| *name).collect();
     object! {
         "type": "object",

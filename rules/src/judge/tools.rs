@@ -4,26 +4,20 @@ use std::fmt::Write as _;
 
 use aho_corasick::AhoCorasick;
 use scoreproof_ledger::Result;
-use scoreproof_ledger::task::Call;
 use serde::Deserialize;
 
+use super::answer::Question;
+use super::prominence::litter;
 use super::schema::{record, typed};
-use super::wire::Tool;
+use super::wire::{Tool, ToolCall};
+use crate::Rules;
 use crate::frozen::{self, File, Frozen, quoted};
 
-const LIST_FILES: usize = 200;
+pub(super) const LIST_FILES: usize = 200;
 const READ_BYTES: usize = 32_000;
 const SEARCH_MATCHES: usize = 100;
 const SNIPPET_BYTES: usize = 240;
 const MAX_SEARCH_TEXT_BYTES: usize = 1000;
-
-#[derive(Clone, Debug, Default)]
-pub struct ToolCall {
-    pub id: String,
-    pub name: String,
-    /// JSON, as the model wrote it.
-    pub arguments: String,
-}
 
 pub(super) fn definitions() -> Vec<Tool> {
     let (text, integer) = (|| typed("string"), || typed("integer"));
@@ -74,18 +68,22 @@ pub(super) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(frozen: &'a Frozen<'a>, call: &Call, tool: &'a ToolCall) -> Self {
+    pub fn new(frozen: &'a Frozen<'a>, question: Question, tool: &'a ToolCall) -> Self {
         let arguments: Option<Arguments> = serde_json::from_str(&tool.arguments).ok();
         let root = arguments.as_ref().map_or("", |arguments| arguments.path.as_str());
         let root = root.trim_start_matches("./").trim_matches('/');
         let root = if root == "." { "" } else { root };
         let wanted = |path: &str| match tool.name.as_str() {
             "read" => path == root,
+            // Litter is looked through only where the path leads into it.
+            _ if question.rules > Rules::V1 && litter(root).is_none() && litter(path).is_some() => false,
             "search" if root.is_empty() => !path.starts_with("inputs/"),
             _ => root.is_empty() || scoreproof_ledger::tree::is_within(path, root),
         };
-        let files =
-            frozen.files().filter(|(path, _)| wanted(path) && frozen.is_visible(call, path)).collect();
+        let files = frozen
+            .files()
+            .filter(|(path, _)| wanted(path) && frozen.is_visible(question.call, path))
+            .collect();
         Self { frozen, name: &tool.name, arguments, files }
     }
 
@@ -150,10 +148,13 @@ impl<'a> Invocation<'a> {
     }
 }
 
-pub(super) fn listing(files: &[(&str, &File)], skip: usize) -> String {
+pub(super) fn file_line((path, file): &(&str, &File)) -> String {
+    format!("{} {} bytes\n", quoted(path), file.size)
+}
+
+pub(crate) fn listing(files: &[(&str, &File)], skip: usize) -> String {
     let shown = files.iter().skip(skip).take(LIST_FILES);
-    let mut output: String =
-        shown.map(|(path, file)| format!("{} {} bytes\n", quoted(path), file.size)).collect();
+    let mut output: String = shown.map(file_line).collect();
     let next = skip.saturating_add(LIST_FILES);
     let _ = match files.len().saturating_sub(next) {
         0 => writeln!(output, "[end of {} files]", files.len()),

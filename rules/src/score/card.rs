@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use scoreproof_ledger::catalog::StreamInfo;
-use scoreproof_ledger::event::{Ending, Location, Outcome, Purpose, Usage};
-use scoreproof_ledger::task::{Backend, JudgeSpec, Mode, Profile, ProfileFile, Role, ScoreNode, Task};
+use scoreproof_ledger::event::{EvaluationPurpose, Location, Outcome, Usage};
+use scoreproof_ledger::task::{JudgeSpec, Mode, Profile, ProfileFile, Role, ScoreNode, Task};
 use scoreproof_ledger::{BlobId, Decimal, EntryId, Evidence, Fraction, Result, StreamId, TaskId};
 use serde::{Deserialize, Serialize};
 
+use super::caveats;
 use super::findings::{self, Reviewers, SpotCheck, StandingFinding};
 use crate::judge::answer::{Attempt, Verdict};
+use crate::judge::pin::Pins;
 use crate::judge::worksheet::{Filled, Veto};
-use crate::judge::{Evaluation, Failure, RULES_VERSION};
+use crate::judge::{Evaluation, Failure};
 use crate::scoring::{self, Scored};
-use crate::{Run, first_event, gates, gateway};
+use crate::{Run, gates};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scorecard {
@@ -126,8 +128,8 @@ impl Scorecard {
             citing.iter().map(|(_, info)| *info).filter(|info| info.purpose.evaluation().is_some()).collect();
         let info = evaluations.iter().copied().find(|info| Some(info.id) == chosen).or(official);
         let purpose = info.and_then(|info| info.purpose.evaluation());
-        let readable = info.filter(|_| purpose.is_some_and(|purpose| purpose.rules == RULES_VERSION));
-        let evaluation = readable.map(|info| Evaluation::load(evidence, run, info.id)).transpose()?;
+        let evaluation = info.map(|info| Evaluation::load(evidence, info.id)).transpose()?.flatten();
+        let pinned = Pins::of(evidence.stream(run.id())?.0.catalog(), run).current().judge;
         let (findings, spot_checks) = findings::gather(evidence, run, evaluation.as_ref(), reviewers)?;
 
         let items = rated_items(&run.task, evaluation.as_ref(), &findings);
@@ -143,7 +145,7 @@ impl Scorecard {
             stage: run.purpose.stage.clone(),
             outcome: run.outcome(),
             evaluation: id,
-            judge: purpose.map_or(&run.task.judge, |purpose| &purpose.judge).clone(),
+            judge: purpose.map_or(pinned, |purpose| &purpose.judge).clone(),
             standing: if id == official.map(|info| info.id) {
                 Standing::Official
             } else {
@@ -160,15 +162,18 @@ impl Scorecard {
             other_evaluations: evaluations
                 .iter()
                 .map(|info| info.id)
-                .filter(|other| Some(*other) != id)
+                .filter(|other| {
+                    Some(*other) != id && !evaluation.iter().any(|it| it.continues.contains(other))
+                })
                 .collect(),
             tree,
             items,
             findings,
             spot_checks,
         };
-        card.no_score = card.exact.is_none().then(|| card.why_no_score(purpose.map(|purpose| purpose.rules)));
-        card.caveats = card.list_caveats(evidence, run, reviewers)?;
+        card.no_score = card.exact.is_none().then(|| card.why_no_score(purpose, evaluation.is_some()));
+        card.caveats = caveats::of_run(evidence, run, &card, reviewers)?;
+        card.caveats.extend(caveats::of_judging(evidence, run, &card, evaluation.as_ref())?);
         Ok(card)
     }
 
@@ -204,60 +209,22 @@ impl Scorecard {
         self.items.iter().find(|item| item.id == id)
     }
 
-    fn why_no_score(&self, rules: Option<u32>) -> String {
+    fn why_no_score(&self, purpose: Option<&EvaluationPurpose>, known: bool) -> String {
         let unanswered: Vec<_> =
             self.calls.iter().filter(|call| call.response.is_none()).map(|call| &*call.id).collect();
-        match rules {
+        match purpose {
             None if self.outcome.is_none() => "the run is not sealed".into(),
             None => format!("it has not been judged by the task's pinned judge, {}", self.judge),
-            Some(RULES_VERSION) if unanswered.is_empty() => {
+            Some(EvaluationPurpose { judge, rules, .. }) if !known => {
+                format!(
+                    "it was judged by {judge} under rules version {rules}, which this release does not know"
+                )
+            }
+            Some(_) if unanswered.is_empty() => {
                 "some items declare no checks, so the checks judge cannot rate them".into()
             }
-            Some(RULES_VERSION) => format!("the judge gave no valid reply to call {}", unanswered.join(", ")),
-            Some(rules) => {
-                format!("it was judged under rules version {rules}, which this release does not know")
-            }
+            Some(_) => format!("the judge gave no valid reply to call {}", unanswered.join(", ")),
         }
-    }
-
-    fn list_caveats(&self, evidence: &Evidence, run: &Run, reviewers: Reviewers) -> Result<Vec<String>> {
-        let (operator, _) = evidence.stream(run.id())?;
-        let signed_off = || {
-            evidence.streams().any(|(ledger, info)| {
-                info.purpose == Purpose::SignOff { task: run.purpose.task }
-                    && info.seal.as_ref().is_some_and(|seal| seal.ending == Ending::Complete)
-                    && reviewers.include(&run.task, operator, ledger)
-            })
-        };
-        let declared = run.task.budget_seconds(run.stage());
-        let budget = first_event!(run, BudgetAssigned).filter(|budget| budget.limit_seconds != declared);
-        let network = &run.task.resources.network;
-        let reach = match gateway::confinement(run) {
-            _ if !network.confine || first_event!(run, AgentStarted).is_none() => None,
-            None => Some("network left open".into()),
-            Some(rules) => Some(gateway::added_hosts(run, rules))
-                .filter(|added| !added.is_empty())
-                .map(|added| format!("could reach {}", added.join(", "))),
-        };
-        let self_reported = self.items.iter().filter(|item| item.self_reported).count();
-        let caveats = [
-            run.task.notice.clone(),
-            (run.task.model_written && !signed_off()).then(|| "model-written task, not signed off".into()),
-            first_event!(run, AgentStarted).filter(|agent| agent.scripted).map(|_| "scripted agent".into()),
-            self.outcome
-                .filter(|outcome| *outcome != Outcome::Accepted)
-                .map(|outcome| format!("run {outcome}")),
-            first_event!(run, IsolationApplied)
-                .filter(|isolation| isolation.method == "none")
-                .map(|_| "no isolation".into()),
-            budget.map(|budget| format!("budget {} s, not the task's {declared} s", budget.limit_seconds)),
-            reach,
-            run.purpose.retry_of.map(|earlier| format!("retry of {}", earlier.short())),
-            (self_reported > 0).then(|| format!("self-reported ratings: {self_reported}")),
-            matches!(self.judge, JudgeSpec::Model(Backend::ClaudeCode, _))
-                .then(|| "judged through a CLI, whose wire bytes are not on record".into()),
-        ];
-        Ok(caveats.into_iter().flatten().collect())
     }
 }
 

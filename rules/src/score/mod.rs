@@ -1,6 +1,7 @@
 //! Scores as views: ratings parsed from the raw replies, gates applied, weights folded.
 
 mod card;
+mod caveats;
 mod findings;
 mod stated;
 mod workflow;
@@ -13,6 +14,7 @@ pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, official
 pub use workflow::{Workflow, WorkflowRun};
 
 use crate::Run;
+use crate::judge::pin::Pins;
 
 /// The evaluations, reviews and spot checks of `run`, in every ledger that is here, the run's own first.
 pub fn citing(evidence: &Evidence, run: StreamId) -> Result<Vec<(&Reader, &StreamInfo)>> {
@@ -29,11 +31,10 @@ pub fn citing(evidence: &Evidence, run: StreamId) -> Result<Vec<(&Reader, &Strea
         .collect())
 }
 
-/// A run's first evaluation under its task's pinned judge, in its own ledger. No other replaces it.
-pub fn official_evaluation<'a>(evidence: &'a Evidence, run: &Run) -> Result<Option<&'a StreamInfo>> {
-    let pinned =
-        |info: &&StreamInfo| info.purpose.evaluation().is_some_and(|purpose| purpose.judge == run.task.judge);
-    Ok(evidence.stream(run.id())?.0.catalog().citing(run.id()).find(pinned))
+/// A run's first evaluation under its task's pinned judge, in its own ledger, or the last that continues it.
+pub fn official_evaluation<'a>(evidence: &'a Evidence, run: &'a Run) -> Result<Option<&'a StreamInfo>> {
+    let pins = Pins::of(evidence.stream(run.id())?.0.catalog(), run);
+    Ok(pins.counting(run.id(), pins.current()))
 }
 
 /// The run that `id` is, or that the evaluation or review `id` is about.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use scoreproof_ledger::task::Backend;
 use scoreproof_ledger::{BlobId, json};
 use scoreproof_rules::judge::FailureKind;
 use serde::Deserialize;
@@ -24,7 +25,7 @@ pub struct Embeddings {
 
 impl Embeddings {
     pub fn new(library: &Library, model: &str, options: &Options, cache: &Path) -> Result<Self, Error> {
-        let client = Client::embeddings(options)?;
+        let client = Client::over_http(Backend::OpenAi, options)?;
         let key = BlobId::of(&json::encode(&(client.configuration().endpoint, model, library.version())));
         let file = cache.join("acs").join(format!("{key}.vectors"));
         let mut embeddings =
@@ -84,7 +85,7 @@ impl Embeddings {
     fn send(&self, body: &[u8]) -> Result<Vec<u8>, Error> {
         let mut resends = 0;
         loop {
-            let (received, reason) = match self.client.send(body, None)? {
+            let (received, reason) = match self.client.embed(&self.model, body) {
                 Ok(received) if received.status == 200 => return Ok(received.reply),
                 Ok(received) => {
                     let reason = format!(

@@ -33,8 +33,6 @@ pub enum Error {
     Ledger(#[from] scoreproof_ledger::Error),
     #[error(transparent)]
     Judge(#[from] crate::judge::Error),
-    #[error(transparent)]
-    Model(#[from] crate::task::draft::Error),
     #[error("{} {reason}", path.display())]
     Unreadable { path: PathBuf, reason: String },
     #[error("the embeddings server {0}")]

@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Entry, Error};
-use crate::judge;
-use crate::task::draft::Caller;
+use crate::judge::{self, Caller};
 
 #[derive(Deserialize)]
 pub(super) struct Prompts {

@@ -10,7 +10,9 @@ use scoreproof_fixtures::arac::{PACKAGE, PROBES};
 use scoreproof_fixtures::prompts;
 use scoreproof_ledger::At as _;
 use scoreproof_ledger::event::Gate;
+use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_rules::judge::checks::Setting;
+use scoreproof_rules::judge::wire::names::needs_an_effort;
 
 use super::dataset::{Module, Paper, Remark};
 use super::{Error, Options};
@@ -130,6 +132,7 @@ impl<'a> Writer<'a> {
             codebase => options.codebase,
             notice => lacks.join("; "),
             judge => options.judge.to_string(),
+            effort => matches!(&options.judge, JudgeSpec::Model(_, model) if needs_an_effort(model)),
             budget => options.budget.as_str(),
             cutoff => options.cutoff.to_string(),
             base_model => options.base_model.as_deref(),

@@ -9,6 +9,7 @@ use scoreproof_ledger::{At as _, Ledger};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::judge::wire::claude_code::{Invocation, without_tool_results};
 
+use super::credentials::Credentials;
 use super::{Error, Options, Received};
 use crate::sandbox::{self, Output, Sandbox};
 
@@ -18,18 +19,29 @@ pub(super) struct ClaudeCode {
     pub version: String,
     program: PathBuf,
     endpoint: String,
-    key: String,
+    credentials: Credentials,
     options: Options,
     hidden: Vec<PathBuf>,
 }
 
 impl ClaudeCode {
-    pub fn new(endpoint: &str, key: String, options: &Options, ledger: &Ledger) -> Result<Self, Error> {
+    pub fn new(
+        endpoint: &str,
+        credentials: &Credentials,
+        options: &Options,
+        ledger: &Ledger,
+    ) -> Result<Self, Error> {
         let program = sandbox::find_program("claude").ok_or(Error::NoClaudeCode)?;
         let hidden = vec![ledger.root().into(), ledger.home().config.clone(), ledger.home().cache.clone()];
         let endpoint = endpoint.trim_end_matches("/v1").into();
-        let mut client =
-            Self { version: String::new(), program, endpoint, key, options: options.clone(), hidden };
+        let mut client = Self {
+            version: String::new(),
+            program,
+            endpoint,
+            credentials: credentials.clone(),
+            options: options.clone(),
+            hidden,
+        };
         let asked = Invocation {
             arguments: vec!["--version".into()],
             environment: Default::default(),
@@ -63,8 +75,13 @@ impl ClaudeCode {
         let command = [self.program.display().to_string()].into_iter().chain(invocation.arguments).collect();
         let mut sandbox = Sandbox::new(command, &files);
         sandbox.environment = invocation.environment;
+        let headers: Vec<_> =
+            self.credentials.header_lines().map(|(name, value)| format!("{name}: {value}")).collect();
+        sandbox
+            .environment
+            .extend(self.credentials.key.iter().map(|(name, key)| ((*name).into(), key.clone())));
         let own = [
-            ("ANTHROPIC_API_KEY", self.key.clone()),
+            ("ANTHROPIC_CUSTOM_HEADERS", headers.join("\n")),
             ("ANTHROPIC_BASE_URL", self.endpoint.clone()),
             ("HOME", home.display().to_string()),
             ("TMPDIR", home.display().to_string()),

@@ -4,27 +4,26 @@ use std::time::Duration;
 
 use reqwest::Url;
 use scoreproof_ledger::Ledger;
-use scoreproof_ledger::event::JudgeConfigured;
+use scoreproof_ledger::event::{Delivery, DeliverySet, JudgeConfigured};
 use scoreproof_ledger::task::{Backend, Call, JudgeSpec};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::judge::FailureKind;
+use scoreproof_rules::judge::pin::Pin;
 
 use super::claude_code::ClaudeCode;
+use super::credentials::Credentials;
 use super::http::Http;
-use super::{Error, Options};
-use crate::secrets::Secrets;
+use super::{Error, Options, settings};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that asks for more is left alone until the operator resumes.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
-/// Local servers take any key, and replacing one such as `x` would wreck every reply.
-const SHORTEST_SECRET: usize = 5;
 
 pub struct Client {
     endpoint: Option<String>,
     transport: Transport,
-    secrets: Secrets,
+    credentials: Credentials,
 }
 
 enum Transport {
@@ -46,57 +45,58 @@ pub struct Received {
 }
 
 impl Client {
-    /// Keys come from `OPENAI_API_KEY` and `ANTHROPIC_API_KEY`. Only a provider's own endpoint requires one.
     pub fn new(judge: &JudgeSpec, options: &Options, ledger: &Ledger) -> Result<Self, Error> {
-        let JudgeSpec::Model(backend, _) = *judge else {
-            return Ok(Self { endpoint: None, transport: Transport::Embedded, secrets: Secrets::default() });
-        };
-        Self::connect(backend, options, |endpoint, key| match backend {
-            Backend::OpenAi | Backend::Anthropic => Http::new(backend, endpoint, key).map(Transport::Http),
-            Backend::ClaudeCode => ClaudeCode::new(endpoint, key.unwrap_or_default().into(), options, ledger)
-                .map(Transport::ClaudeCode),
-        })
+        match *judge {
+            JudgeSpec::Checks => Ok(Self {
+                endpoint: None,
+                transport: Transport::Embedded,
+                credentials: Credentials::default(),
+            }),
+            JudgeSpec::Unknown(_) => Err(Error::UnknownJudge(judge.clone())),
+            JudgeSpec::Model(backend @ Backend::ClaudeCode, _) => {
+                Self::connect(backend, options, |endpoint, credentials| {
+                    ClaudeCode::new(endpoint, credentials, options, ledger).map(Transport::ClaudeCode)
+                })
+            }
+            JudgeSpec::Model(backend, _) => Self::over_http(backend, options),
+        }
     }
 
-    /// A client whose requests go to an OpenAI-compatible server's embeddings.
-    pub fn embeddings(options: &Options) -> Result<Self, Error> {
-        Self::connect(Backend::OpenAi, options, |endpoint, key| {
-            Ok(Transport::Http(Http::new(Backend::OpenAi, endpoint, key)?.for_embeddings()))
+    pub fn over_http(backend: Backend, options: &Options) -> Result<Self, Error> {
+        Self::connect(backend, options, |endpoint, credentials| {
+            Http::new(endpoint, credentials).map(Transport::Http)
         })
     }
 
     fn connect(
         backend: Backend,
         options: &Options,
-        transport: impl FnOnce(&str, Option<&str>) -> Result<Transport, Error>,
+        transport: impl FnOnce(&str, &Credentials) -> Result<Transport, Error>,
     ) -> Result<Self, Error> {
-        let (key_variable, url_variable, provider) = match backend {
-            Backend::OpenAi => ("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1"),
-            Backend::Anthropic | Backend::ClaudeCode => {
-                ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
-            }
+        let (url_variable, provider) = match backend {
+            Backend::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
+            Backend::Anthropic | Backend::ClaudeCode => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
         };
-        let variable = |name| {
-            std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-        };
-        let endpoint = endpoint(
-            &options.base_url.clone().or_else(|| variable(url_variable)).unwrap_or(provider.into()),
-        )?;
-        let key = variable(key_variable);
-        match &key {
-            None if endpoint == provider || backend == Backend::ClaudeCode => {
-                return Err(Error::NoKey(key_variable));
-            }
-            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                return Err(Error::BadKey(key_variable));
-            }
-            _ => {}
-        }
-        let secrets = Secrets::new(
-            key.iter().filter(|key| key.len() >= SHORTEST_SECRET).map(|key| (key_variable, key)),
-        );
-        let transport = transport(&endpoint, key.as_deref())?;
-        Ok(Self { endpoint: Some(endpoint), transport, secrets })
+        let given = options.base_url.clone().or_else(|| super::credentials::variable(url_variable));
+        let endpoint = endpoint(given.as_deref().unwrap_or(provider))?;
+        let credentials = Credentials::from_environment(backend, endpoint == provider)?;
+        Ok(Self { transport: transport(&endpoint, &credentials)?, endpoint: Some(endpoint), credentials })
+    }
+
+    /// The delivery to start with at this endpoint. `None` for code.
+    pub fn delivery(
+        &self,
+        pin: Pin,
+        recorded: Option<&Delivery>,
+        options: &Options,
+    ) -> Result<Option<Delivery>, Error> {
+        settings::delivery(pin, recorded, self.endpoint.as_deref().unwrap_or_default(), options)
+    }
+
+    /// The entry that puts `delivery` on record.
+    pub(super) fn entry(&self, delivery: Delivery, reason: Option<&str>) -> DeliverySet {
+        let headers = self.credentials.headers.keys().map(ToString::to_string).collect();
+        DeliverySet { delivery, headers, reason: reason.map(Into::into) }
     }
 
     pub fn configuration(&self) -> JudgeConfigured {
@@ -106,33 +106,48 @@ impl Client {
             None
         };
         JudgeConfigured {
-            endpoint: self.endpoint.as_ref().map(|endpoint| self.secrets.scrub_text(endpoint).0),
+            endpoint: self
+                .endpoint
+                .as_ref()
+                .map(|endpoint| self.credentials.key_secret().scrub_text(endpoint).0),
             client,
         }
     }
 
-    /// Sends `body`, as `wire::encode` makes it. The inner error says why no reply came.
-    /// A command-line client can read the files that the call in `visible` may see.
+    /// Sends `body`, as [`scoreproof_rules::judge::wire::Wire::encode`] makes it. The inner error says why
+    /// no reply came. A command-line client can read the files that the call in `visible` may see.
     pub fn send(
         &self,
+        delivery: &Delivery,
         body: &[u8],
         visible: Option<(&Frozen, &Call)>,
     ) -> Result<Result<Received, String>, Error> {
         let received = match &self.transport {
             Transport::Embedded => Err("the checks judge is not a model".into()),
-            Transport::Http(http) => http.send(body),
+            Transport::Http(http) => http.send(delivery, body),
             Transport::ClaudeCode(client) => Ok(client.send(body, visible)?),
         };
-        Ok(received.map_err(|reason| self.secrets.scrub_text(&reason).0).map(|received| {
-            let (reply, redactions) = self.secrets.scrub(&received.reply);
-            Received {
-                reply,
-                redacted: redactions.0.into_values().flat_map(|hits| hits.offsets).collect(),
-                transcript: received.transcript.as_ref().map(|transcript| self.secrets.scrub(transcript).0),
-                request_id: received.request_id.as_ref().map(|id| self.secrets.scrub_text(id).0),
-                ..received
-            }
-        }))
+        Ok(self.scrubbed(received, &delivery.model))
+    }
+
+    /// Asks an OpenAI-compatible server for embeddings.
+    pub fn embed(&self, model: &str, body: &[u8]) -> Result<Received, String> {
+        let Transport::Http(http) = &self.transport else { return Err("no embeddings".into()) };
+        self.scrubbed(http.embed(body), model)
+    }
+
+    fn scrubbed(&self, received: Result<Received, String>, model: &str) -> Result<Received, String> {
+        let is_answer = received.as_ref().is_ok_and(|received| matches!(received.status, 0 | 200));
+        let secrets = self.credentials.secrets(model, is_answer);
+        let received = received.map_err(|reason| secrets.scrub_text(&reason).0)?;
+        let (reply, redactions) = secrets.scrub(&received.reply);
+        Ok(Received {
+            reply,
+            redacted: redactions.0.into_values().flat_map(|hits| hits.offsets).collect(),
+            transcript: received.transcript.as_ref().map(|transcript| secrets.scrub(transcript).0),
+            request_id: received.request_id.as_ref().map(|id| secrets.scrub_text(id).0),
+            ..received
+        })
     }
 }
 
@@ -167,17 +182,15 @@ impl Received {
     pub fn pause(received: Option<&Self>, failure: FailureKind, resends: u32) -> Option<Duration> {
         let backoff = FIRST_PAUSE.saturating_mul(1 << resends.min(8)).min(LONGEST_BACKOFF);
         let Some(received) = received else { return Some(backoff) };
-        let hopeless = matches!(received.status, 300..=499) && !matches!(received.status, 408 | 409 | 429);
         let pause = match failure {
             FailureKind::ProviderError => received.retry_after.unwrap_or(backoff),
+            FailureKind::Refusal => backoff,
             _ => Duration::ZERO,
         };
-        (received.should_retry.unwrap_or(!hopeless) && pause <= LONGEST_PAUSE).then_some(pause)
+        (received.should_retry.unwrap_or(!received.is_hopeless()) && pause <= LONGEST_PAUSE).then_some(pause)
     }
 
-    /// The key, the address or the rate limit is at fault, not this call.
-    pub(super) fn blocks_other_calls(&self) -> bool {
-        matches!(self.status, 300..=399 | 401..=405 | 429)
-            || self.retry_after.is_some_and(|pause| pause > LONGEST_PAUSE)
+    pub(super) fn is_hopeless(&self) -> bool {
+        matches!(self.status, 300..=499 | 501) && !matches!(self.status, 408 | 409 | 429)
     }
 }

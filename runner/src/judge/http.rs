@@ -1,56 +1,81 @@
-//! Posts a request to an OpenAI-compatible or Anthropic endpoint, once.
+//! Posts a request to a model server, once.
 
 use std::io::Read as _;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use scoreproof_ledger::task::Backend;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::blocking::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
+use scoreproof_ledger::event::{Api, Delivery};
+use scoreproof_rules::judge::wire::ANTHROPIC_VERSION;
 
+use super::credentials::Credentials;
 use super::{Error, Received};
 
-const ANTHROPIC_VERSION: &str = "2026-10-21";
 /// The longest silence, before the reply or within it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_REPLY_BYTES: u64 = 48 << 20;
+const IN_MODEL_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
 pub(super) struct Http {
     client: reqwest::blocking::Client,
-    url: String,
+    endpoint: String,
+    credentials: Credentials,
 }
 
 impl Http {
-    pub fn new(backend: Backend, endpoint: &str, key: Option<&str>) -> Result<Self, Error> {
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        let secret = |text: &str| {
-            let mut value = HeaderValue::from_str(text).expect("a key is printable ASCII");
-            value.set_sensitive(true);
-            value
-        };
-        // People give a server's address with and without `/v1`.
-        let has_path = endpoint.splitn(4, '/').nth(3).is_some();
-        let url = if backend == Backend::OpenAi {
-            headers.extend(key.map(|key| (AUTHORIZATION, secret(&format!("Bearer {key}")))));
-            format!("{endpoint}{}/chat/completions", if has_path { "" } else { "/v1" })
-        } else {
-            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
-            key.map(|key| headers.insert("x-api-key", secret(key)));
-            format!("{}/v1/messages", endpoint.trim_end_matches("/v1"))
-        };
-        let client = crate::http::builder().default_headers(headers).timeout(IDLE_TIMEOUT).build();
-        Ok(Self { client: client.map_err(|error| Error::Http(crate::http::describe(&error)))?, url })
+    pub fn new(endpoint: &str, credentials: &Credentials) -> Result<Self, Error> {
+        let client = crate::http::builder().timeout(IDLE_TIMEOUT).build();
+        let client = client.map_err(|error| Error::Http(crate::http::describe(&error)))?;
+        Ok(Self { client, endpoint: endpoint.into(), credentials: credentials.clone() })
     }
 
-    /// The embeddings route of the same OpenAI-compatible server.
-    pub fn for_embeddings(self) -> Self {
-        Self { url: format!("{}/embeddings", self.url.trim_end_matches("/chat/completions")), ..self }
+    pub fn send(&self, delivery: &Delivery, body: &[u8]) -> Result<Received, String> {
+        let url = match delivery.api {
+            Api::Responses => self.openai_url("responses"),
+            Api::Chat => self.openai_url("chat/completions"),
+            Api::Messages | Api::ClaudeCode => {
+                format!("{}/v1/messages", self.endpoint.trim_end_matches("/v1"))
+            }
+            Api::Vertex => {
+                let model = utf8_percent_encode(&delivery.model, IN_MODEL_NAMES);
+                format!("{}/publishers/anthropic/models/{model}:streamRawPredict", self.endpoint)
+            }
+        };
+        self.post(&url, delivery.api == Api::Messages, body)
     }
 
-    pub fn send(&self, body: &[u8]) -> Result<Received, String> {
-        let response = self.client.post(&self.url).body(body.to_vec()).send();
-        let response = response
-            .map_err(|error| format!("no reply from {}: {}", self.url, crate::http::describe(&error)))?;
+    pub fn embed(&self, body: &[u8]) -> Result<Received, String> {
+        self.post(&self.openai_url("embeddings"), false, body)
+    }
+
+    /// People give a server's address with and without `/v1`.
+    fn openai_url(&self, route: &str) -> String {
+        let has_path = self.endpoint.splitn(4, '/').nth(3).is_some();
+        format!("{}{}/{route}", self.endpoint, if has_path { "" } else { "/v1" })
+    }
+
+    fn request(&self, url: &str, is_messages: bool) -> RequestBuilder {
+        let mut request = self.client.post(url).header(CONTENT_TYPE, "application/json");
+        if is_messages {
+            request = request.header("anthropic-version", ANTHROPIC_VERSION);
+        }
+        let request = match &self.credentials.key {
+            Some((name, key)) if is_messages && *name != Credentials::BEARER_TOKEN => {
+                request.header("x-api-key", key)
+            }
+            Some((_, key)) => request.bearer_auth(key),
+            None => request,
+        };
+        // These replace any of the same name.
+        request.headers(self.credentials.headers.clone())
+    }
+
+    fn post(&self, url: &str, is_messages: bool, body: &[u8]) -> Result<Received, String> {
+        let response = self.request(url, is_messages).body(body.to_vec()).send();
+        let response =
+            response.map_err(|error| format!("no reply from {url}: {}", crate::http::describe(&error)))?;
         let (status, headers) = (response.status().as_u16().into(), response.headers().clone());
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let mut reply = Vec::new();

@@ -122,11 +122,8 @@ fn check_finding(
         return Err(unknown("claim", claim));
     }
     let mut frozen = Frozen::of(evidence, run)?;
-    if let Some(evaluation) = evaluation {
-        Evaluation::load(evidence, run, evaluation)?
-            .extracted
-            .iter()
-            .for_each(|text| frozen.add_extracted(text));
+    if let Some(evaluation) = evaluation.map(|id| Evaluation::load(evidence, id)).transpose()?.flatten() {
+        evaluation.extracted.iter().for_each(|text| frozen.add_extracted(text));
     }
     for location in &finding.evidence {
         if !frozen.resolves(location)? {

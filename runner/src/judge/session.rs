@@ -1,17 +1,21 @@
 //! One sitting of an evaluation: its calls, one after another, until they are done or it must stop.
 
-use scoreproof_ledger::event::{GateFound, JudgeFailed, JudgeResponded, TextExtracted};
+use scoreproof_ledger::event::{Delivery, GateFound, JudgeFailed, JudgeResponded, TextExtracted};
 use scoreproof_ledger::task::{Call, JudgeSpec};
 use scoreproof_ledger::{Entry, EntryId, Event, StreamWriter};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::gates::{DETECTORS, Detector};
-use scoreproof_rules::judge::{CallProgress, Evaluation, FailureKind, Requests, Step, checks, wire};
+use scoreproof_rules::judge::wire::Reply;
+use scoreproof_rules::judge::{CallProgress, Evaluation, Request, Requests, Step, Terms, checks};
 
-use super::{Client, Error, Options, Progress, Received, question};
+use super::remedy::{Attempts, Failed, Obstacle, Remedy};
+use super::{Client, Error, Options, Progress, Received};
+
+const HAS_STATE: &str = "a run's calls all have a state";
 
 pub(super) struct Session<'a> {
     pub frozen: &'a Frozen<'a>,
-    pub judge: &'a JudgeSpec,
+    pub terms: &'a Terms,
     pub client: &'a Client,
     pub writer: StreamWriter,
     pub evaluation: Evaluation,
@@ -21,7 +25,14 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Returns the stream, to be sealed, once every call has a valid reply.
-    pub fn run(mut self, texts: Vec<(TextExtracted, String)>) -> Result<Option<StreamWriter>, Error> {
+    pub fn run(
+        mut self,
+        delivery: Option<Delivery>,
+        texts: Vec<(TextExtracted, String)>,
+    ) -> Result<Option<StreamWriter>, Error> {
+        if self.writer.head().sealed {
+            return Ok(Some(self.writer));
+        }
         // The last sitting may have been cut off at any entry.
         self.record_failure()?;
         if let Some(request) = self.evaluation.in_flight() {
@@ -34,6 +45,15 @@ impl<'a> Session<'a> {
         if self.evaluation.configurations.last() != Some(&configured) {
             self.append(configured)?;
         }
+        if let Some(entry) = delivery.map(|delivery| self.client.entry(delivery, None))
+            && self
+                .evaluation
+                .deliveries
+                .last()
+                .is_none_or(|last| (&last.delivery, &last.headers) != (&entry.delivery, &entry.headers))
+        {
+            self.append(entry)?;
+        }
         for (extracted, text) in texts {
             self.writer.blobs().put(text.as_bytes())?;
             self.append(extracted)?;
@@ -42,13 +62,21 @@ impl<'a> Session<'a> {
         self.record_findings(&mut detectors)?;
         let run = self.frozen.run;
         for call in run.task.calls_of(run.stage()) {
-            let reachable = self.make_call(call)?;
+            let obstacle = self.make_call(call)?;
             self.record_findings(&mut detectors)?;
-            if !reachable {
+            let Some(obstacle) = obstacle else { continue };
+            // One rating would make it too late to amend a judge that can never finish.
+            let goes_on = obstacle.is_of_one_call() && (obstacle.may_pass() || self.evaluation.has_rated());
+            (self.watch)(Progress::GaveUp {
+                call,
+                progress: self.evaluation.progress(&call.id).expect(HAS_STATE),
+                obstacle,
+            });
+            if !goes_on {
                 break;
             }
         }
-        Ok((self.evaluation.is_answered() || self.writer.head().sealed).then_some(self.writer))
+        Ok(self.evaluation.is_answered().then_some(self.writer))
     }
 
     fn append(&mut self, event: impl Into<Event>) -> Result<Entry, Error> {
@@ -59,7 +87,7 @@ impl<'a> Session<'a> {
     }
 
     fn progress(&self, call: &Call) -> &CallProgress {
-        self.evaluation.progress(&call.id).expect("a run's calls all have a state")
+        self.evaluation.progress(&call.id).expect(HAS_STATE)
     }
 
     /// Records the findings that have become due, and takes their detectors off the list.
@@ -88,69 +116,107 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Returns false if the judge is out of reach, so that the other calls need not try.
-    fn make_call(&mut self, call: &'a Call) -> Result<bool, Error> {
-        if matches!(self.progress(call).step(), Step::Done) || !self.evaluation.is_ready(call) {
-            return Ok(true);
-        }
-        let requests = Requests::new(self.frozen, question(self.frozen.run, call, self.judge))?;
+    /// The call's requests as they are delivered now, with their parts in the ledger.
+    fn requests(&self, call: &'a Call) -> Result<Requests<'a>, Error> {
+        let requests = Requests::new(self.frozen, self.terms.question(call), self.evaluation.pdf())?;
         for part in &requests.parts {
             // An imported run's blobs are copied, so that this ledger's own bundles are whole.
             self.writer.blobs().put(&part.bytes(self.frozen.evidence)?)?;
         }
-        let mut resends = 0;
+        Ok(requests)
+    }
+
+    /// Returns what stood in its way, if it had to be given up.
+    fn make_call(&mut self, call: &'a Call) -> Result<Option<Obstacle>, Error> {
+        if matches!(self.progress(call).step(), Step::Done) || !self.evaluation.is_ready(call) {
+            return Ok(None);
+        }
+        let mut requests = self.requests(call)?;
+        let JudgeSpec::Model(backend, _) = call.judge(&self.terms.judge) else {
+            let request = self.record_request(requests.next(self.progress(call), None)?)?.0;
+            let reply = checks::reply(self.frozen, &self.evaluation, self.terms.question(call))?;
+            self.record_reply(request, &Received::new(0, reply), &Reply::default())?;
+            return Ok(self.progress(call).counted.is_none().then_some(Obstacle::Refused));
+        };
+        let mut attempts = Attempts::new(*backend, self.options);
         loop {
             match self.progress(call).step() {
-                Step::Done => return Ok(true),
+                Step::Done => return Ok(None),
                 Step::AnswerTool { response, index, tool } => {
                     let (answered, text) = requests.answer_tool(response, index, tool)?;
                     self.writer.blobs().put(text.as_bytes())?;
                     self.append(answered)?;
                 }
-                Step::Send => {
-                    let failures = self.progress(call).failures.len();
-                    let received = self.exchange(call, &requests)?;
-                    let Some(failure) = self.progress(call).failures.get(failures).cloned() else { continue };
-                    (self.watch)(Progress::Failed { call, failure: &failure });
-                    let pause = Received::pause(received.as_ref(), failure.kind, resends);
-                    let Some(pause) = pause.filter(|_| resends < self.options.max_resends) else {
-                        return Ok(failure.kind != FailureKind::Unanswered
-                            && !received.is_some_and(|received| received.blocks_other_calls()));
-                    };
-                    resends += 1;
-                    if !pause.is_zero() {
+                Step::Send => match self.exchange(call, &requests, &mut attempts)? {
+                    None => {}
+                    Some(Remedy::Resend(pause)) if pause.is_zero() => {}
+                    Some(Remedy::Resend(pause)) => {
                         (self.watch)(Progress::Waiting(pause));
                         std::thread::sleep(pause);
                     }
-                }
+                    Some(Remedy::Deliver(delivery, reason)) => {
+                        if let Some(before) = &self.evaluation.delivery {
+                            (self.watch)(Progress::Redelivering { before, after: &delivery, reason });
+                        }
+                        self.append(self.client.entry(delivery, Some(reason)))?;
+                        requests = self.requests(call)?;
+                    }
+                    Some(Remedy::Stop(obstacle)) => return Ok(Some(obstacle)),
+                },
             }
         }
     }
 
-    /// One request, and its reply or the lack of one.
-    fn exchange(&mut self, call: &'a Call, requests: &Requests) -> Result<Option<Received>, Error> {
-        let progress = self.evaluation.progress(&call.id).expect("a run's calls all have a state");
+    /// One request to a model, and its reply or the lack of one. Returns what to do if it failed.
+    fn exchange(
+        &mut self,
+        call: &'a Call,
+        requests: &Requests,
+        attempts: &mut Attempts,
+    ) -> Result<Option<Remedy>, Error> {
+        let progress = self.evaluation.progress(&call.id).expect(HAS_STATE);
         (self.watch)(Progress::Sending { call, progress });
-        let request = requests.next(progress)?;
-        self.writer.blobs().put(&request.body)?;
-        let id = self.append(request.event)?.id;
-        let received = match call.judge(self.judge) {
-            JudgeSpec::Checks => {
-                let question = question(self.frozen.run, call, self.judge);
-                Ok(Received::new(0, checks::reply(self.frozen, &self.evaluation, question)?))
+        let (failures, was_reading) = (progress.failures.len(), !progress.reading_is_over);
+        let request = requests.next(progress, self.evaluation.wire(call))?;
+        let least_tokens = request.sized.map(|sized| sized.least_tokens);
+        let (request, body) = self.record_request(request)?;
+        let wire = self.evaluation.wire(call).expect("a model's delivery is on record");
+        let delivery = wire.delivery.clone();
+        let answer = match self.client.send(&delivery, &body, Some((self.frozen, call)))? {
+            Ok(received) => {
+                let reply = wire.read(received.status, &received.reply, least_tokens);
+                self.record_reply(request, &received, &reply)?;
+                Some((received, reply))
             }
-            JudgeSpec::Model(..) => self.client.send(&request.body, Some((self.frozen, call)))?,
+            Err(reason) => self.append(JudgeFailed { request, reason }).map(|_| None)?,
         };
-        match &received {
-            Ok(received) => self.record_reply(call, id, received)?,
-            Err(reason) => drop(self.append(JudgeFailed { request: id, reason: reason.clone() })?),
-        }
-        Ok(received.ok())
+        let progress = self.evaluation.progress(&call.id).expect(HAS_STATE);
+        let Some(failure) = progress.failures.get(failures) else { return Ok(None) };
+        (self.watch)(Progress::Failed { call, failure });
+        Ok(Some(attempts.after(&Failed {
+            kind: failure.kind,
+            delivery: &delivery,
+            answer: answer.as_ref(),
+            has_pdf: requests.attaches_pdf(),
+            has_ratings: !failure.readable.is_empty(),
+            schema_is_next: was_reading && progress.reading_is_over,
+        })))
     }
 
-    fn record_reply(&mut self, call: &Call, request: EntryId, received: &Received) -> Result<(), Error> {
+    fn record_request(
+        &mut self,
+        Request { sized, event, body }: Request,
+    ) -> Result<(EntryId, Vec<u8>), Error> {
+        if let Some(sized) = sized {
+            // It is made durable with the request.
+            self.evaluation.apply(self.frozen.evidence, self.writer.stage(sized)?)?;
+        }
+        self.writer.blobs().put(&body)?;
+        Ok((self.append(event)?.id, body))
+    }
+
+    fn record_reply(&mut self, request: EntryId, received: &Received, read: &Reply) -> Result<(), Error> {
         let blobs = self.writer.blobs();
-        let read = wire::read(call.judge(self.judge), received.status, &received.reply);
         self.append(JudgeResponded {
             request,
             status: received.status,
@@ -158,7 +224,7 @@ impl<'a> Session<'a> {
             reply: blobs.put(&received.reply)?,
             transcript: received.transcript.as_ref().map(|transcript| blobs.put(transcript)).transpose()?,
             redacted: received.redacted.clone(),
-            model: read.model,
+            model: read.model.clone(),
             usage: read.usage,
         })?;
         self.record_failure()

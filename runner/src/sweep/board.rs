@@ -69,6 +69,7 @@ impl<'a> Board<'a> {
             retry_of: None,
             evaluation: None,
             problem: None,
+            obstacle: None,
         };
         let state = State {
             places: Places::default(),

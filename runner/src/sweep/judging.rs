@@ -1,11 +1,13 @@
 //! Judges a sweep's runs: several evaluations at once, each with its calls one after another.
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::catalog::Catalog;
-use scoreproof_ledger::task::{JudgeSpec, Task};
+use scoreproof_ledger::task::Task;
+use scoreproof_rules::judge::pin::{Pin, Pins};
 
 use super::board::{Board, Meter};
 use super::{Progress, Result, share_out};
@@ -14,19 +16,23 @@ use crate::judge::{self, Client, Options};
 /// By then it is the provider that is failing, and the rest would only add to the resends on record.
 const MAX_FAILURES_IN_A_ROW: usize = 10;
 
-pub(super) fn judge_for<'a>(task: &'a Task, options: &'a Options) -> &'a JudgeSpec {
-    options.judge.as_ref().unwrap_or(&task.judge)
+/// The judge that `options` name, or else the pinned one, as it stands amended.
+fn pin_for<'a>(pins: Pins<'a>, options: &'a Options) -> Pin<'a> {
+    pins.asking(options.judge.as_ref().unwrap_or(pins.current().judge), u64::MAX)
 }
 
-fn judge_of<'a>(board: &'a Board, options: &'a Options, index: usize) -> &'a JudgeSpec {
-    judge_for(&board.sweep.tasks[board.units[index].task].package.task, options)
+fn task_of<'a>(board: &'a Board, index: usize) -> &'a Task {
+    &board.sweep.tasks[board.units[index].task].package.task
 }
 
-pub(super) fn finished_evaluation(catalog: &Catalog, run: StreamId, judge: &JudgeSpec) -> Option<StreamId> {
-    let mut evaluations = catalog.citing(run).filter(|stream| stream.seal.is_some());
-    let found =
-        evaluations.find(|stream| stream.purpose.evaluation().is_some_and(|purpose| purpose.judge == *judge));
-    found.map(|stream| stream.id)
+pub(super) fn finished_evaluation(
+    catalog: &Catalog,
+    run: StreamId,
+    task: &Task,
+    options: &Options,
+) -> Option<StreamId> {
+    let pins = Pins { catalog, id: catalog.stream(run)?.purpose.run()?.task, task };
+    pins.counting(run, pin_for(pins, options)).filter(|info| info.is_complete()).map(|info| info.id)
 }
 
 /// Notes the finished evaluations in the rows, and returns the units that have none.
@@ -36,7 +42,7 @@ fn unjudged(board: &Board, options: &Options) -> Result<Vec<usize>> {
         for (index, row) in rows.iter_mut().enumerate() {
             row.evaluation = row
                 .run
-                .and_then(|run| finished_evaluation(reader.catalog(), run, judge_of(board, options, index)));
+                .and_then(|run| finished_evaluation(reader.catalog(), run, task_of(board, index), options));
         }
         (0..rows.len()).filter(|&index| rows[index].evaluation.is_none()).collect()
     }))
@@ -45,10 +51,13 @@ fn unjudged(board: &Board, options: &Options) -> Result<Vec<usize>> {
 /// A missing key should be heard of before the runs, and not days later.
 pub fn check(board: &Board) -> Result<()> {
     let Some(options) = &board.sweep.judge else { return Ok(()) };
-    let mut tried = Vec::new();
-    for judge in unjudged(board, options)?.into_iter().map(|index| judge_of(board, options, index)) {
-        if !tried.contains(&judge) {
-            Client::new(tried.push_mut(judge), options, board.ledger)?;
+    let tasks: BTreeSet<_> =
+        unjudged(board, options)?.into_iter().map(|index| board.units[index].task).collect();
+    let (reader, mut tried) = (board.ledger.reader()?, Vec::new());
+    for task in tasks.into_iter().map(|index| &board.sweep.tasks[index].package.task) {
+        let pin = pin_for(Pins { catalog: reader.catalog(), id: task.id(), task }, options);
+        if !tried.contains(&pin.judge) {
+            Client::new(tried.push_mut(pin.judge), options, board.ledger)?.delivery(pin, None, options)?;
         }
     }
     Ok(())
@@ -74,15 +83,16 @@ pub fn run(board: &Board) -> Result<()> {
         let Some(&(index, run)) = turn.filter(|_| !sweep.is_interrupted() && !is_failing()) else {
             return Ok(false);
         };
-        let mut problem = None;
-        let evaluated = judge::evaluate_in(ledger, &evidence, run, options, &mut |progress| {
-            if let judge::Progress::Failed { call, failure } = progress {
+        let (mut problem, mut obstacle) = (None, None);
+        let evaluated = judge::evaluate_in(ledger, &evidence, run, options, &mut |progress| match progress {
+            judge::Progress::Failed { call, failure } => {
                 problem =
                     Some(format!("judge call {} failed ({}): {}", call.id, failure.kind, failure.reason));
             }
+            judge::Progress::GaveUp { obstacle: met, .. } => obstacle = Some(met),
+            _ => {}
         });
-        let evaluation =
-            finished_evaluation(ledger.reader()?.catalog(), run, judge_of(board, options, index));
+        let evaluation = finished_evaluation(ledger.reader()?.catalog(), run, task_of(board, index), options);
         match evaluation {
             Some(_) => failures.store(0, Ordering::Relaxed),
             None => drop(failures.fetch_add(1, Ordering::Relaxed)),
@@ -92,6 +102,7 @@ pub fn run(board: &Board) -> Result<()> {
             row.evaluation = evaluation;
             if evaluation.is_none() {
                 row.problem = evaluated.err().map(|error| error.to_string()).or(problem);
+                row.obstacle = obstacle;
             }
             let pace = meter.lock().expect("no panic while the meter is locked").advance(1);
             (sweep.observer)(Progress::Judged { row, pace });

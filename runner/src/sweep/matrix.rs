@@ -9,7 +9,7 @@ use scoreproof_ledger::task::{Mode, Task};
 use scoreproof_ledger::{Evidence, StreamId, TaskId};
 use serde::Serialize;
 
-use super::judging::{finished_evaluation, judge_for};
+use super::judging::finished_evaluation;
 use super::{Error, Result, Sweep, about};
 use crate::run::{self, slots};
 use crate::task::{self, LoadedTask, TaskError};
@@ -204,14 +204,16 @@ pub fn size(sweep: &Sweep, evidence: Option<&Evidence>) -> Result<Size> {
         Size { systems: sweep.systems.len(), tasks: sweep.tasks.len(), runs: units.len(), ..Size::default() };
     for unit in &units {
         let task = &sweep.tasks[unit.task].package.task;
-        let judge = sweep.judge.as_ref().map(|options| judge_for(task, options));
+        let judge = sweep.judge.as_ref();
         let calls = judge.map_or(0, |_| task.calls_of(unit.stage.as_deref()).count());
         if let Some((evidence, run)) = evidence.zip(places.run(unit))
             && let (reader, stream) = evidence.stream(run)?
             && stream.seal.is_some()
             && slots::sealed_outcome(reader, stream)? != Outcome::Interrupted
         {
-            if judge.is_some_and(|judge| finished_evaluation(reader.catalog(), run, judge).is_none()) {
+            if judge
+                .is_some_and(|options| finished_evaluation(reader.catalog(), run, task, options).is_none())
+            {
                 size.judge_calls += calls;
             }
             continue;

@@ -123,6 +123,8 @@ pub struct Row {
     pub evaluation: Option<StreamId>,
     /// What went wrong during this call.
     pub problem: Option<String>,
+    /// What kept its judge from finishing.
+    pub obstacle: Option<judge::Obstacle>,
 }
 
 impl Row {

@@ -1,5 +1,7 @@
 //! What the author of a valid task should know.
 
+use scoreproof_rules::judge::wire::names::needs_an_effort;
+
 use super::package::Package;
 use super::problem::Problem;
 use super::source::Source;
@@ -39,7 +41,13 @@ pub(super) fn notes(package: &Package, stages: &[StagePlan], scopes: &[Scope]) -
     let unsalted = !package.task.public && package.task.salt.is_empty();
     let has_data = package.source.folder().is_some_and(|folder| data::folder(folder, &package.task).is_dir());
     let undeclared = has_data && package.task.data.is_none() && !package.source.has(data::LOCK_FILE);
+    let pinned =
+        package.task.judge.iter().filter(|judge| judge.effort.is_none()).flat_map(|judge| &judge.pinned);
+    let unreasoning = pinned.filter(|pinned| pinned.strip_prefix("openai:").is_some_and(needs_an_effort));
     cut_off
+        .chain(
+            unreasoning.map(|pinned| format!("{pinned} does not reason unless `[judge]` gives an `effort`")),
+        )
         .chain(
             undeclared
                 .then(|| "no data is frozen: if data/ is for the runs, see `scoreproof task data`".into()),

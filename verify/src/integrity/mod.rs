@@ -116,7 +116,7 @@ fn check_ledgers(
         let checked = Chains { ledger, prefix: &prefix, tap, evidence, live, findings }.check(is_own_folder);
         tally.entries += checked.entries;
         let (uses, errors) = checked.inventory.finish(evidence);
-        all_known &= errors.is_empty() && checked.unknown.is_empty() && !checked.stopped_early;
+        all_known &= errors.is_empty() && checked.unknown.is_empty() && !checked.partly_known;
         // An absent or changed blob is reported below, with its place.
         let others =
             errors.iter().filter(|error| !matches!(error, Error::MissingBlob(_) | Error::DamagedBlob(_)));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use scoreproof_ledger::bundle::Inventory;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::chain::{Chain, EntryFault};
-use scoreproof_ledger::event::Ending;
+use scoreproof_ledger::event::{Ending, Purpose};
 use scoreproof_ledger::{At as _, Entry, Error, Event, Evidence, Reader, Result};
 
 use super::chain::{self, End, Expected};
@@ -32,8 +32,8 @@ pub(super) struct Chains<'a> {
 pub(super) struct Checked {
     pub entries: u64,
     pub inventory: Inventory,
-    /// A stream could not be read to its end, so the inventory is not whole.
-    pub stopped_early: bool,
+    /// A stream could not be read to its end, or has an unknown purpose, so the inventory is not whole.
+    pub partly_known: bool,
     /// Entries of a kind that this release does not know: how many, and where the first is.
     pub unknown: BTreeMap<String, (u64, Chain, u64)>,
 }
@@ -56,7 +56,7 @@ impl Checked {
 
     fn and(mut self, other: Self) -> Self {
         self.entries += other.entries;
-        self.stopped_early |= other.stopped_early;
+        self.partly_known |= other.partly_known;
         self.inventory.absorb(other.inventory);
         other.unknown.into_iter().for_each(|(kind, seen)| self.note_unknown(kind, seen));
         self
@@ -120,9 +120,15 @@ impl Chains<'_> {
         let length = stream.seal.as_ref().map(|seal| seal.length);
         let task =
             Inventory::task_of(self.evidence, stream).and_then(|id| Some((id, self.evidence.task(id).ok()?)));
+        checked.partly_known = matches!(stream.purpose, Purpose::Unknown { .. });
+        let is_here = |run| self.ledger.includes(run);
+        let only_replies = Inventory::is_only_for_amendment(self.ledger.catalog(), stream, is_here);
         let visit = |entry: &Entry| {
             checked.count(entry);
-            checked.inventory.note(entry, task.as_ref().map(|(id, task)| (*id, &**task)));
+            match only_replies {
+                true => checked.inventory.note_reply(entry),
+                false => checked.inventory.note(entry, task.as_ref().map(|(id, task)| (*id, &**task))),
+            }
             if let Event::Catalog(event) = &entry.event {
                 let message =
                     format!("entry {} of {chain}: `{}` belongs in the catalog", entry.seq, event.kind());
@@ -133,7 +139,7 @@ impl Chains<'_> {
         match self.read(&Expected { chain, length, signer: &|_| stream.key, one_core }, visit) {
             Ok(end) => self.check_end(stream, &end),
             Err(error) => {
-                checked.stopped_early = true;
+                checked.partly_known = true;
                 self.findings.damage(&error);
             }
         }

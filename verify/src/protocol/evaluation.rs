@@ -1,23 +1,31 @@
 //! An evaluation kept the rules: each request, tool result and finding is built again and compared.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, BTreeSet};
 
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    Ending, EvaluationPurpose, FindingSource, GateFound, JudgeEvent, JudgeRequested, JudgeResponded,
-    ToolAnswered,
+    EvaluationPurpose, FindingSource, GateFound, JudgeEvent, JudgeRequested, JudgeResponded, ToolAnswered,
 };
 use scoreproof_ledger::task::{Backend, Call, JudgeSpec};
 use scoreproof_ledger::{BlobId, Error, Event, Evidence, Result};
-use scoreproof_rules::Run;
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::gates::DETECTORS;
-use scoreproof_rules::judge::answer::Question;
+use scoreproof_rules::judge::pin::Pins;
 use scoreproof_rules::judge::wire::claude_code;
-use scoreproof_rules::judge::{Evaluation, RULES_VERSION, Requests, Step, checks};
+use scoreproof_rules::judge::{Agreement, Evaluation, Requests, Step, Terms, checks};
+use scoreproof_rules::words::changes;
+use scoreproof_rules::{Rules, Run};
 
 use super::Findings;
+
+pub(super) fn report_unknown(purpose: &EvaluationPurpose, findings: &mut Findings) {
+    let (code, what) = match (&purpose.judge, Rules::numbered(purpose.rules)) {
+        (JudgeSpec::Unknown(judge), Some(_)) => ("unknown-judge", format!("its judge, {judge:.200}, is")),
+        (_, Some(_)) => ("unknown-rules", "it continues an evaluation whose rules are".into()),
+        (_, None) => ("unknown-rules", format!("it follows rules version {}, which is", purpose.rules)),
+    };
+    findings.incomplete(code, format!("{what} unknown to this release"));
+}
 
 pub(super) fn check(
     evidence: &Evidence,
@@ -26,28 +34,27 @@ pub(super) fn check(
     purpose: &EvaluationPurpose,
     findings: &mut Findings,
 ) -> Result<()> {
-    if purpose.rules != RULES_VERSION {
-        findings.incomplete(
-            "unknown-rules",
-            format!("it follows rules version {}, which this release does not know", purpose.rules),
-        );
+    let Some(evaluation) = Evaluation::opened(evidence, info.id)? else {
+        report_unknown(purpose, findings);
         return Ok(());
-    }
+    };
     if run.frozen().is_none() {
         findings.fail("nothing-frozen", "it judges a run that froze no submission");
         return Ok(());
     }
     let entries = evidence.entries(info.id)?;
     let mut frozen = Frozen::of(evidence, run)?;
+    evaluation.extracted.iter().for_each(|extracted| frozen.add_extracted(extracted));
     for entry in &entries {
         if let Event::Judge(JudgeEvent::TextExtracted(extracted)) = &entry.event {
             frozen.add_extracted(extracted);
         }
     }
-    let evaluation = Evaluation::new(run, purpose.judge.clone());
+    let terms = evaluation.terms.clone();
     let mut replay = Replay {
         frozen: &frozen,
-        judge: &purpose.judge,
+        terms: &terms,
+        inherited_findings: evaluation.findings.len(),
         evaluation,
         requests: BTreeMap::new(),
         open_call: None,
@@ -62,14 +69,19 @@ pub(super) fn check(
         }
         replay.evaluation.apply(evidence, entry)?;
     }
-    let complete = info.seal.as_ref().is_some_and(|seal| seal.ending == Ending::Complete);
-    replay.finish(complete)
+    let complete = info.is_complete();
+    let replaced = !complete && Pins::of(evidence.stream(info.id)?.0.catalog(), run).is_replaced(info);
+    replay.compare_findings(complete, replaced)?;
+    replay.finish(complete, replaced);
+    Ok(())
 }
 
 struct Replay<'a, 'f> {
     frozen: &'a Frozen<'a>,
-    judge: &'a JudgeSpec,
+    terms: &'a Terms,
     evaluation: Evaluation,
+    /// They were checked in the evaluation that this one continues.
+    inherited_findings: usize,
     requests: BTreeMap<&'a str, Requests<'a>>,
     /// The call of the latest request.
     open_call: Option<&'a Call>,
@@ -77,11 +89,6 @@ struct Replay<'a, 'f> {
 }
 
 impl<'a> Replay<'a, '_> {
-    fn question(&self, call: &'a Call) -> Question<'a> {
-        let run = self.frozen.run;
-        Question::new(&run.task, call, run.purpose.mode, self.judge)
-    }
-
     /// A request that is out of turn is left to [`Evaluation::apply`], which names the breach.
     fn request(&mut self, seq: u64, recorded: &JudgeRequested) -> Result<()> {
         let (task, id) = (&*self.frozen.run.task, &recorded.call);
@@ -94,11 +101,12 @@ impl<'a> Replay<'a, '_> {
         {
             return Ok(());
         }
-        let question = self.question(call);
-        let requests = match self.requests.entry(&call.id) {
-            Slot::Occupied(known) => known.into_mut(),
-            Slot::Vacant(new) => new.insert(Requests::new(self.frozen, question)?),
-        };
+        let question = self.terms.question(call);
+        let pdf = self.evaluation.pdf();
+        if self.requests.get(&*call.id).is_none_or(|known| known.pdf != pdf) {
+            self.requests.insert(&call.id, Requests::new(self.frozen, question, pdf)?);
+        }
+        let requests = &self.requests[&*call.id];
         let unread =
             |(path, _): &(&str, BlobId)| self.frozen.file(path).is_some_and(|file| file.extracted.is_none());
         if let Some((path, _)) = Requests::pdfs(self.frozen, question).into_iter().find(unread) {
@@ -133,7 +141,7 @@ impl<'a> Replay<'a, '_> {
             }
         }
         let body = "that each request's bytes are its parts and nothing else";
-        let expected = match requests.next(progress) {
+        let expected = match requests.next(progress, self.evaluation.wire(call)) {
             // A withheld tool result, whose class was checked when it was recorded.
             Err(Error::MissingBlob(blob)) if progress.withheld_results().any(|result| result == blob) => {
                 self.findings.limited(body);
@@ -141,7 +149,9 @@ impl<'a> Replay<'a, '_> {
             }
             other => self.findings.unless_withheld(task, body, other)?,
         };
-        if expected.is_some_and(|expected| expected.event != *recorded) {
+        if expected
+            .is_some_and(|expected| (&expected.event, expected.sized) != (recorded, self.evaluation.sized))
+        {
             self.findings.fail(
                 "request-differs",
                 format!("entry {seq}: the bytes sent for call {id} are not its parts and nothing else"),
@@ -152,11 +162,12 @@ impl<'a> Replay<'a, '_> {
 
     fn response(&mut self, seq: u64, recorded: &JudgeResponded) -> Result<()> {
         let Some(call) = self.open_call else { return Ok(()) };
-        match (call.judge(self.judge), recorded.transcript) {
+        match (call.judge(&self.terms.judge), recorded.transcript) {
             // Here the checks and their gold data decide the rating, so without them nothing is established.
-            (JudgeSpec::Checks, _) => match self.rate_again(seq, call) {
-                Ok(reply) if BlobId::of(&reply) == recorded.reply => {}
-                Ok(_) => self.findings.fail(
+            (JudgeSpec::Checks, _) => match self.rate_again(seq, call, recorded.reply) {
+                Ok(Agreement::Same) => {}
+                Ok(Agreement::Reworded) => self.note_rewording(),
+                Ok(Agreement::Differs) => self.findings.fail(
                     "checks-differ",
                     format!("entry {seq}: the checks of call {} give other ratings", call.id),
                 ),
@@ -187,18 +198,24 @@ impl<'a> Replay<'a, '_> {
                     format!("entry {seq}: a transcript belongs to a client's reply, and only there"),
                 );
             }
-            (JudgeSpec::Model(..), None) => {}
+            (JudgeSpec::Model(..), None) | (JudgeSpec::Unknown(_), _) => {}
         }
         Ok(())
     }
 
-    fn rate_again(&mut self, seq: u64, call: &'a Call) -> Result<Vec<u8>> {
-        let question = self.question(call);
+    fn rate_again(&mut self, seq: u64, call: &'a Call, recorded: BlobId) -> Result<Agreement> {
+        let question = self.terms.question(call);
         for execution in checks::pending(self.frozen, &self.evaluation, question)? {
             let message = format!("entry {seq}: item {} was rated without running its check", execution.item);
             self.findings.fail("checks-differ", message);
         }
-        checks::reply(self.frozen, &self.evaluation, question)
+        let reply = checks::reply(self.frozen, &self.evaluation, question)?;
+        Ok(Agreement::of_replies(self.terms.rules, &reply, &self.frozen.evidence.blob(recorded)?))
+    }
+
+    fn note_rewording(&mut self) {
+        let message = "it words a check's rationale or a detector's summary otherwise than this release; the facts agree";
+        self.findings.note("reworded", message);
     }
 
     fn tool_result(&mut self, seq: u64, recorded: &ToolAnswered) -> Result<()> {
@@ -228,11 +245,23 @@ impl<'a> Replay<'a, '_> {
         Ok(())
     }
 
-    fn finish(mut self, complete: bool) -> Result<()> {
-        self.compare_findings(complete)?;
+    fn finish(self, complete: bool, replaced: bool) {
         let Self { evaluation, findings, .. } = self;
         for violation in &evaluation.violations {
             findings.fail(violation.code, &violation.message);
+        }
+        if replaced {
+            findings.note(
+                "superseded",
+                "it was left unfinished, and a later evaluation or an amendment took its place",
+            );
+            return;
+        }
+        for [before, after] in evaluation.deliveries.array_windows() {
+            let changed = changes(&before.delivery, &after.delivery).join(", ");
+            if !changed.is_empty() {
+                findings.note("delivery-changed", format!("its delivery was changed: {changed}"));
+            }
         }
         for (call, progress) in evaluation.calls() {
             let id = &call.id;
@@ -253,7 +282,7 @@ impl<'a> Replay<'a, '_> {
             if progress.repair_used {
                 findings.note("repaired", format!("call {id} used its one format repair"));
             }
-            let differing: std::collections::BTreeSet<_> = progress
+            let differing: BTreeSet<_> = progress
                 .failures
                 .iter()
                 .flat_map(|failure| progress.differing(failure))
@@ -281,11 +310,10 @@ impl<'a> Replay<'a, '_> {
                 "the text of its PDFs is the operator's extraction, and is not made again",
             );
         }
-        Ok(())
     }
 
     /// An evaluation that stopped early may not have got to its findings. One that finished has no such excuse.
-    fn compare_findings(&mut self, complete: bool) -> Result<()> {
+    fn compare_findings(&mut self, complete: bool, replaced: bool) -> Result<()> {
         let task = &self.frozen.run.task;
         let mut due: Vec<GateFound> = self.evaluation.judge_findings().collect();
         let mut unchecked: Vec<FindingSource> = Vec::new();
@@ -302,22 +330,25 @@ impl<'a> Replay<'a, '_> {
                 format!("the record lacks this {} finding: {}", found.finding.gate, found.finding.summary);
             if complete {
                 self.findings.fail("dropped-finding", message);
-            } else if has_answers {
+            } else if has_answers && !replaced {
                 self.findings.incomplete("finding-pending", message);
             }
         }
-        for (id, found) in self
-            .evaluation
-            .findings
-            .iter()
-            .filter(|(_, found)| !due.contains(found) && !unchecked.contains(&found.source))
-        {
-            let message = format!(
-                "neither the judge nor a detector gives the {} finding {}",
-                found.finding.gate,
-                id.short()
-            );
-            self.findings.fail("invented-finding", message);
+        let mut reworded = false;
+        for (id, found) in &self.evaluation.findings[self.inherited_findings..] {
+            match due.iter().map(|due| Agreement::of_findings(self.terms.rules, due, found)).max() {
+                _ if unchecked.contains(&found.source) => {}
+                Some(Agreement::Same) => {}
+                Some(Agreement::Reworded) => reworded = true,
+                Some(Agreement::Differs) | None => {
+                    let (gate, id) = (found.finding.gate, id.short());
+                    let message = format!("neither the judge nor a detector gives the {gate} finding {id}");
+                    self.findings.fail("invented-finding", message);
+                }
+            }
+        }
+        if reworded {
+            self.note_rewording();
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! The protocol level: each run and evaluation kept the rules, even against the holder of the key.
 //!
-//! It rebuilds what the runner built, with the same code from `replay`, and compares.
+//! It rebuilds what the runner built, with the same code from `rules`, and compares.
 
+mod amendment;
 mod evaluation;
 mod gateway;
 mod notes;
@@ -10,6 +11,8 @@ mod run;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
+use scoreproof_ledger::catalog::StreamInfo;
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::task::Task;
 use scoreproof_ledger::{Error, Evidence, Result, StreamId};
 use scoreproof_rules::Run;
@@ -39,20 +42,30 @@ pub fn check(evidence: &Evidence) -> Report {
     let mut seen = BTreeSet::new();
     let included =
         evidence.streams().filter(|(ledger, info)| ledger.includes(info.id) && seen.insert(info.id));
-    let (runs, rest): (Vec<_>, Vec<_>) =
-        included.map(|(_, info)| info).partition(|info| info.purpose.run().is_some());
+    let (runs, rest): (Vec<_>, Vec<_>) = included.partition(|(_, info)| info.purpose.run().is_some());
     let plans = run::Plans::default();
-    let reports: Vec<Report> = runs.par_iter().map(|info| check_run(evidence, info.id, &plans)).collect();
+    let reports: Vec<Report> =
+        runs.par_iter().map(|(_, info)| check_run(evidence, info.id, &plans)).collect();
     let mut report = Report { notes: notes::other_runs(evidence), ..Report::default() };
     for one in reports {
         report.problems.extend(one.problems);
         report.limited.extend(one.limited);
         report.notes.extend(one.notes);
     }
-    for info in rest {
-        let Some(cited) = info.purpose.cites() else { continue };
+    evidence.ledgers().iter().for_each(|ledger| amendment::check(evidence, ledger, &mut report));
+    for (own, info) in rest {
         let mut findings = Findings { stream: info.id, report: &mut report };
+        if let Purpose::Unknown { kind, .. } = &info.purpose {
+            findings.incomplete(
+                "unknown-purpose",
+                format!("its purpose, a kind of {kind:.100?}, is unknown to this release"),
+            );
+            continue;
+        }
+        let Some(cited) = info.purpose.cites() else { continue };
         match evidence.stream(cited.stream).ok().filter(|(ledger, _)| ledger.includes(cited.stream)) {
+            None if own.catalog().superseded_by(info).is_some() => {}
+            Some((_, StreamInfo { purpose: Purpose::Unknown { .. }, .. })) => {}
             None => findings.incomplete(
                 "run-absent",
                 format!("it is about run {}, which is not here", cited.stream.short()),
@@ -90,11 +103,14 @@ fn check_run(evidence: &Evidence, id: StreamId, plans: &run::Plans) -> Report {
     for (_, info) in
         citing(evidence, id).into_iter().flatten().filter(|(ledger, info)| ledger.includes(info.id))
     {
-        match info.purpose.evaluation() {
-            Some(purpose) => {
+        match &info.purpose {
+            Purpose::Evaluation(purpose) => {
                 within(info.id, &|findings| evaluation::check(evidence, &run, info, purpose, findings))
             }
-            None => within(info.id, &|findings| run::check_review(evidence, &run, info.id, findings)),
+            Purpose::Review { .. } => {
+                within(info.id, &|findings| run::check_review(evidence, &run, info.id, findings))
+            }
+            _ => {}
         }
     }
     report
@@ -127,7 +143,10 @@ impl Findings<'_> {
     }
 
     fn note(&mut self, code: &'static str, message: impl Into<String>) {
-        self.report.notes.push(Note { stream: self.stream, code, message: message.into() });
+        let note = Note { stream: self.stream, code, message: message.into() };
+        if self.report.notes.last() != Some(&note) {
+            self.report.notes.push(note);
+        }
     }
 
     /// Where `result` lacks only the task's evaluator-only text, records that `check` was limited.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use scoreproof_ledger::event::{Ending, GateEvent, Outcome, Plan, RunEvent};
+use scoreproof_ledger::event::{GateEvent, Outcome, Plan, RunEvent};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::tree::{Node, is_within};
 use scoreproof_ledger::{BlobId, Event, Evidence, Result, StreamId};
+use scoreproof_rules::judge::pin::Pins;
 use scoreproof_rules::score::citing;
 use scoreproof_rules::{Run, first_event};
 
@@ -54,7 +55,9 @@ pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mu
     }
     let evaluations: Vec<_> = citing(evidence, run.id())?
         .into_iter()
-        .filter(|(_, info)| info.purpose.evaluation().is_some())
+        .filter(|(ledger, info)| {
+            info.purpose.evaluation().is_some() && !Pins::of(ledger.catalog(), run).is_replaced(info)
+        })
         .collect();
     if evaluations.len() > 1 {
         let ids: Vec<_> = evaluations.iter().map(|(_, info)| info.id.short()).collect();
@@ -118,7 +121,7 @@ fn check_events(run: &Run, findings: &mut Findings) {
                 .fail("misplaced-entry", format!("entry {seq}: a `{kind}` entry does not belong in a run")),
         }
     }
-    let complete = run.info.seal.as_ref().is_some_and(|seal| seal.ending == Ending::Complete);
+    let complete = run.info.is_complete();
     if complete && run.outcome() != Some(Outcome::Interrupted) {
         for missing in MILESTONES.iter().filter(|kind| !seen.contains(*kind)) {
             findings.fail("run-order", format!("it is sealed as complete without a `{missing}` entry"));

@@ -59,7 +59,6 @@ impl From<Error> for Failure {
         match error {
             Error::Ledger(error) => error.into(),
             Error::Judge(error) => error.into(),
-            Error::Model(error) => error.into(),
             Error::Unreadable { .. } => {
                 Self::new(error).hint("`scoreproof acs --help` says what each command reads")
             }

@@ -1,10 +1,18 @@
 //! `scoreproof judge`.
 
+use std::path::PathBuf;
+
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_rules::Scorecard;
-use scoreproof_runner::judge::{self, Options, Progress};
+use scoreproof_ledger::{Evidence, StreamId};
+use scoreproof_rules::judge::pin::Pins;
+use scoreproof_rules::score::{Standing, run_of};
+use scoreproof_rules::words::changes;
+use scoreproof_rules::{Run, Scorecard};
+use scoreproof_runner::judge::amend::{self, Amendment};
+use scoreproof_runner::judge::{self, Change, Obstacle, Options, Progress};
 use serde_json::json;
 
+use super::advice::{self, Situation};
 use crate::commands::view::score;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
@@ -12,29 +20,57 @@ use crate::terminal;
 
 /// Judge a frozen run. Called again, it resumes
 #[derive(clap::Args)]
-#[command(after_help = "Keys come from OPENAI_API_KEY and ANTHROPIC_API_KEY.
+#[command(
+    after_help = "Keys come from OPENAI_API_KEY, and ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN. Extra headers come from
+OPENAI_CUSTOM_HEADERS and ANTHROPIC_CUSTOM_HEADERS, one `Name: value` a line.
+
+The keys of --delivery: api (responses, chat, messages or vertex), model (its name on this server),
+max_output_tokens, schema (full, shape or off), pdf (native or text) and cache (true or false).
+The keys of --set: effort, temperature, tool_turns, inline_bytes, rationale_characters and list_entries.
+An empty value unsets a key.
 
 Examples:
+  scoreproof judge --probe my-task
   scoreproof judge 3f2a
-  scoreproof judge 3f2a --judge openai:my-model --base-url http://127.0.0.1:8080/v1")]
+  scoreproof judge 3f2a --judge openai:my-model --base-url http://127.0.0.1:8080/v1
+  scoreproof judge 3f2a --delivery model=my-deployment
+  scoreproof judge 3f2a --amend --judge openai:gpt-5.5 --reason 'The pinned name was misspelt'"
+)]
+#[command(group(clap::ArgGroup::new("change").multiple(true).args(["judge", "set"])))]
 pub struct Arguments {
     /// The run's id, or the start of it
-    run: String,
+    #[arg(required_unless_present = "probe")]
+    run: Option<String>,
     /// checks, openai:MODEL, anthropic:MODEL or claude-code:MODEL [default: the task's pinned judge]
     #[arg(long)]
     judge: Option<JudgeSpec>,
     /// The model server [default: the one on record, OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the provider]
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Change how requests reach the judge. This is recorded
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    delivery: Vec<Change>,
     /// How often a failed request is sent again, for each call
     #[arg(long, value_name = "N", default_value_t = Options::default().max_resends)]
     max_resends: u32,
+    /// Try this task's judge with its schemas, a tool and a PDF, on a tiny input
+    #[arg(long, value_name = "TASK", conflicts_with_all = ["run", "dry_run", "again", "amend"])]
+    probe: Option<PathBuf>,
     /// Show the calls and their sizes, and send nothing
     #[arg(long)]
     dry_run: bool,
     /// Judge once more with a judge that has finished. The result is listed beside the first
     #[arg(long)]
     again: bool,
+    /// First replace the task's pinned judge with --judge or --set, if it never gave a readable rating
+    #[arg(long, requires_all = ["change", "reason"], conflicts_with_all = ["dry_run", "again"])]
+    amend: bool,
+    /// With --amend: change one of the judge's settings
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', requires = "amend")]
+    set: Vec<Change>,
+    /// With --amend: why. It is signed, and stands beside every score of the task
+    #[arg(long, value_name = "TEXT", requires = "amend")]
+    reason: Option<String>,
     /// Run the Claude Code CLI, and checks that execute a submission, without file isolation. This is recorded
     #[arg(long)]
     no_isolation: bool,
@@ -42,43 +78,78 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { run, judge, base_url, max_resends, dry_run, again, no_isolation } = self;
+        let Self { judge, base_url, delivery, max_resends, again, .. } = self;
+        let isolate = !self.no_isolation;
         let options =
-            Options { judge, base_url, max_resends, again, isolate: !no_isolation, ..Options::default() };
-        let evidence = context.evidence()?;
-        let run = scoreproof_rules::score::run_of(&evidence, evidence.find_stream(&run)?)?;
-        if dry_run {
-            let (judge, calls) = judge::dry_run(&evidence, run, &options)?;
-            let row = |call: &judge::PlannedCall| {
-                vec![call.call.clone(), call.items.to_string(), call.bytes.to_string(), call.parts.join(", ")]
-            };
-            let table = terminal::table(&["call", "items", "bytes", "parts"], calls.iter().map(row), &[1, 2]);
-            let bytes: usize = calls.iter().map(|call| call.bytes).sum();
-            let text = format!(
-                "{table}{} calls to {judge}, {bytes} bytes before any tool turn. Nothing was sent.",
-                calls.len()
-            );
-            return context
-                .report(&json!({ "run": run, "judge": judge, "calls": calls }), |_| text)
-                .map(|()| Exit::Done);
+            Options { judge, base_url, delivery, max_resends, again, isolate, ..Options::default() };
+        if let Some(task) = &self.probe {
+            return super::probe::run(context, task, &options);
+        }
+        let mut evidence = context.evidence()?;
+        let run = run_of(&evidence, evidence.find_stream(&self.run.unwrap_or_default())?)?;
+        if self.dry_run {
+            return dry_run(context, &evidence, run, &options);
         }
         let ledger = context.existing_ledger()?;
-        let quiet =
-            *options.judge.as_ref().unwrap_or(&scoreproof_rules::Run::load(&evidence, run)?.task.judge)
-                == JudgeSpec::Checks;
-        let evaluation = judge::evaluate_in(&ledger, &evidence, run, &options, &mut |progress| {
-            if !quiet {
-                show(progress);
+        if let Some(reason) = self.reason {
+            let amendment = Amendment { judge: options.judge.clone(), settings: self.set, reason };
+            if let Some(entry) = amend::amend(&ledger, run, &amendment, &options)? {
+                terminal::note(&format!(
+                    "amended the task's judge, for all its runs, in entry {}",
+                    entry.short()
+                ));
             }
-        })?;
-        let evidence = context.evidence()?;
-        let exit = score::report(context, &evidence, Scorecard::of(&evidence, evaluation)?, false)?;
-        if evidence.stream(evaluation)?.1.seal.is_none() {
-            terminal::note("hint: run the same command again to resend only the calls that failed");
-            return Ok(Exit::NotEstablished);
+            evidence = context.evidence()?;
         }
-        Ok(exit)
+        let mut obstacles = Vec::new();
+        let evaluation =
+            judge::evaluate_in(&ledger, &evidence, run, &options, &mut |progress| match progress {
+                Progress::GaveUp { obstacle, progress, .. } => {
+                    obstacles.push((obstacle, progress.turn() > 0))
+                }
+                progress => show(progress),
+            })?;
+        let evidence = context.evidence()?;
+        let card = Scorecard::of(&evidence, evaluation)?;
+        let situation = match !obstacles.is_empty() && card.standing == Standing::Official {
+            true => situation(&evidence, run)?,
+            false => Situation::Fixed,
+        };
+        let exit = score::report(context, &evidence, card, false)?;
+        obstacles.dedup();
+        for (obstacle, after_tools) in &obstacles {
+            let mut hint = advice::of(obstacle, &situation);
+            if *obstacle == Obstacle::Context && *after_tools {
+                hint += &format!(
+                    ". After `scoreproof seal {}`, the call starts without what it has read",
+                    evaluation.short()
+                );
+            }
+            terminal::note(&terminal::one_line(&format!("hint: {hint}")));
+        }
+        Ok(if obstacles.is_empty() { exit } else { Exit::NotEstablished })
     }
+}
+
+/// Whether the pinned judge of `run` can still be amended.
+pub fn situation(evidence: &Evidence, run: StreamId) -> Result<Situation> {
+    let run = Run::load(evidence, run)?;
+    let unrated = amend::check_never_rated(evidence, Pins::of(evidence.ledgers()[0].catalog(), &run)).is_ok();
+    Ok(if unrated { Situation::Amendable(run.id()) } else { Situation::Fixed })
+}
+
+fn dry_run(context: &Context, evidence: &Evidence, run: StreamId, options: &Options) -> Result {
+    let (judge, calls) = judge::dry_run(evidence, run, options)?;
+    let row = |call: &judge::PlannedCall| {
+        vec![call.call.clone(), call.items.to_string(), call.bytes.to_string(), call.parts.join(", ")]
+    };
+    let table = terminal::table(&["call", "items", "bytes", "parts"], calls.iter().map(row), &[1, 2]);
+    let bytes: usize = calls.iter().map(|call| call.bytes).sum();
+    let text = format!(
+        "{table}{} calls to {judge}, {bytes} bytes before any tool turn. Nothing was sent.",
+        calls.len()
+    );
+    context.report(&json!({ "run": run, "judge": judge, "calls": calls }), |_| text).map(|()| Exit::Done)
 }
 
 fn show(progress: Progress) {
@@ -94,5 +165,9 @@ fn show(progress: Progress) {
             format!("call {} failed ({}): {}", call.id, failure.kind, failure.reason)
         }
         Progress::Waiting(pause) => format!("waiting {:.1} s", pause.as_secs_f64()),
+        Progress::Redelivering { before, after, reason } => {
+            format!("{reason}, so from now on: {}", changes(before, after).join(", "))
+        }
+        Progress::GaveUp { .. } => return,
     }));
 }

@@ -1,6 +1,8 @@
 //! Judging and reviewing runs.
 
-mod evaluate;
+pub mod advice;
+pub mod evaluate;
+pub mod probe;
 mod review;
 mod sign_off;
 
@@ -48,7 +50,18 @@ impl From<Error> for Failure {
             Error::BadEndpoint(_) => "give one such as http://127.0.0.1:8080/v1, and the key in its variable",
             Error::Http(_) => "check this machine's certificates and proxy variables",
             Error::NoClaudeCode => "install Claude Code, or judge over HTTP with --judge anthropic:MODEL",
-            Error::UnknownRules { .. } => "resume it with the release that started it",
+            Error::BadHeader { .. } => "write one header a line, such as `anthropic-workspace-id: ID`",
+            Error::Setting(_) => "`scoreproof judge --help` lists the keys and their values",
+            Error::UnknownRules(_) | Error::UnknownJudge(_) => "use the later release that wrote it",
+            Error::NoModel => "name one, as openai:MODEL, anthropic:MODEL or claude-code:MODEL",
+            Error::NoReply { ref obstacle, .. } => {
+                let hint = advice::of(obstacle, &advice::Situation::Unpinned);
+                return Self::new(error).hint(hint).exit(Exit::NotEstablished);
+            }
+            Error::HasRated { .. } => {
+                "its ratings stand. `--delivery` changes how it is reached, and `--judge` gives a second opinion"
+            }
+            Error::Amendment(_) => "`scoreproof score RUN` shows the judge as it stands",
             Error::Review(_) => {
                 "`scoreproof score RUN --items` lists items and findings, and `scoreproof explain` their evidence"
             }

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::options::{ModeName, Shared, stop_on_signals};
 use super::{claim, spell};
+use crate::commands::judge::probe;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
@@ -79,6 +80,7 @@ impl Arguments {
             None => Joining::Unfinished,
         };
         stop_on_signals(&options.interrupt)?;
+        probe::suggest(&ledger, [&task])?;
 
         let runs = run::execute(&ledger, &task, &options)?;
         let decisive =

@@ -15,6 +15,8 @@ use serde::Serialize;
 
 use super::options::{ModeName, Shared, split_words, stop_on_signals};
 use super::{spell, start};
+use crate::commands::judge::advice::{self, Situation};
+use crate::commands::judge::{evaluate, probe};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -88,6 +90,9 @@ struct Judging {
     /// The judge's model server
     #[arg(long, value_name = "URL")]
     judge_base_url: Option<String>,
+    /// Change how requests reach the judge, as `judge --delivery` does
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    judge_delivery: Vec<judge::Change>,
     /// How often a failed request is sent again, for each call
     #[arg(long, value_name = "N", default_value_t = judge::Options::default().max_resends)]
     max_resends: u32,
@@ -95,7 +100,7 @@ struct Judging {
     #[arg(long, value_name = "N", default_value = "4")]
     judge_jobs: NonZeroUsize,
     /// Leave the runs unjudged
-    #[arg(long, conflicts_with_all = ["judge", "judge_base_url"])]
+    #[arg(long, conflicts_with_all = ["judge", "judge_base_url", "judge_delivery"])]
     no_judge: bool,
 }
 
@@ -124,6 +129,7 @@ impl Arguments {
         let judge = judge::Options {
             judge: judging.judge,
             base_url: judging.judge_base_url,
+            delivery: judging.judge_delivery,
             max_resends: judging.max_resends,
             ..judge::Options::default()
         };
@@ -154,10 +160,24 @@ impl Arguments {
             return context.report(&sweep.size(evidence.as_ref())?, render_size).map(|()| Exit::Done);
         }
         stop_on_signals(&sweep.interrupt)?;
-        let runs = sweep.execute(&context.ledger()?)?;
+        let (ledger, pinned) = (context.ledger()?, sweep.judge.as_ref().is_none_or(|it| it.judge.is_none()));
+        probe::suggest(&ledger, sweep.tasks.iter().filter(|_| pinned))?;
+        let runs = sweep.execute(&ledger)?;
+        let blocked =
+            runs.iter().find_map(|row| row.obstacle.as_ref().filter(|it| !it.may_pass()).zip(row.run));
+        let next = match blocked {
+            Some((obstacle, run)) if pinned => {
+                advice::of(obstacle, &evaluate::situation(&ledger.evidence()?, run)?)
+            }
+            Some((obstacle, _)) => advice::of(obstacle, &Situation::Fixed),
+            None => "run the same command again to do what is missing".into(),
+        };
+        let next = terminal::one_line(&next)
+            .replace("`--delivery", "`--judge-delivery")
+            .replace(" --base-url", " --judge-base-url");
         let is_done = |row: &Row| row.is_final() && (row.evaluation.is_some() || sweep.judge.is_none());
         let summary = Summary { complete: runs.iter().all(is_done), runs };
-        context.report(&summary, |summary| render(summary, is_done))?;
+        context.report(&summary, |summary| render(summary, is_done, &next))?;
         let exits = summary
             .runs
             .iter()
@@ -249,7 +269,7 @@ fn render_size(size: &Size) -> String {
     )
 }
 
-fn render(Summary { complete, runs }: &Summary, is_done: impl Fn(&Row) -> bool) -> String {
+fn render(Summary { complete, runs }: &Summary, is_done: impl Fn(&Row) -> bool, next: &str) -> String {
     const HEADER: [&str; 8] =
         ["system", "runs", "accepted", "rejected", "timed out", "interrupted", "pending", "judged"];
     let mut counts = BTreeMap::<&str, [usize; 7]>::new();
@@ -275,9 +295,5 @@ fn render(Summary { complete, runs }: &Summary, is_done: impl Fn(&Row) -> bool) 
     if unfinished.len() > MAX_LISTED {
         text += &format!("and {} more, which --json lists\n", unfinished.len() - MAX_LISTED);
     }
-    text + if *complete {
-        "next: scoreproof leaderboard"
-    } else {
-        "next: run the same command again to do what is missing"
-    }
+    text + "next: " + if *complete { "scoreproof leaderboard" } else { next }
 }

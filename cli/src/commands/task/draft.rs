@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::judge::Options;
+use scoreproof_runner::judge::{Change, Options};
 use scoreproof_runner::task::Problem;
 use scoreproof_runner::task::draft::{self, Error, Request, UnfoundQuote};
 use serde::Serialize;
@@ -41,6 +41,9 @@ pub struct Arguments {
     /// The model server [default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the provider]
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// Change how requests reach the model, as `judge --delivery` does
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    delivery: Vec<Change>,
     /// How often a failed request is sent again, for each step
     #[arg(long, value_name = "N", default_value_t = Options::default().max_resends)]
     max_resends: u32,
@@ -72,10 +75,11 @@ enum Checked {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { paper, code, out, model, base_url, max_resends, no_isolation } = self;
+        let Self { paper, code, out, model, base_url, delivery, max_resends, no_isolation } = self;
         let folder =
             out.unwrap_or_else(|| format!("{}-task", paper.file_stem().unwrap_or_default().display()).into());
-        let client = Options { base_url, max_resends, isolate: !no_isolation, ..Options::default() };
+        let client =
+            Options { base_url, delivery, max_resends, isolate: !no_isolation, ..Options::default() };
         let request = Request { paper, code, folder, model, client };
         let draft = draft::draft(&context.ledger()?, &request, &mut |step, problems| match problems {
             0 => terminal::note(&format!("drafting {step}")),
@@ -142,12 +146,6 @@ impl From<Error> for Failure {
             Error::Ledger(error) => return error.into(),
             Error::Unreadable { .. } => {
                 (Exit::CouldNotRun, "give the paper as Markdown or as a PDF with text, and --code a folder")
-            }
-            Error::NoModel => {
-                (Exit::CouldNotRun, "give --model openai:MODEL, anthropic:MODEL or claude-code:MODEL")
-            }
-            Error::NoReply { .. } => {
-                (Exit::NotEstablished, "run the same command again: it reuses the replies that it has")
             }
         };
         Self::new(error).hint(hint).exit(exit)

@@ -7,7 +7,9 @@ from typing import Any
 from exchange import Json
 from schemas import resolve
 
-RATIONALE = "A scripted stand-in wrote this, and judged nothing — every item gets “1”."
+RATIONALE = (
+    "A scripted stand-in wrote this, and judged nothing — every item gets “one step”."
+)
 CHOICES = {"rating": 1, "verdict": "unmet", "outcome": "mixed"}
 SCALARS = {"integer": 0, "number": 0, "boolean": False}
 
@@ -15,6 +17,12 @@ SCALARS = {"integer": 0, "number": 0, "boolean": False}
 def answer_for(prompt: str, enforced: Json | None) -> Any:
     schema = after("The answer's JSON Schema:", prompt) or enforced or {}
     answer = instance(schema, schema)
+    for item in answer.get("items", []):
+        # Items of one call can have different scales, which only the rubric tells apart.
+        heading = rf"^### {re.escape(item['id'])}(?::|$)"
+        scale = r".*?^Rating: 0 to [\d.]+(?:, in steps of ([\d.]+))?"
+        if rubric := re.search(heading + scale, prompt, re.MULTILINE | re.DOTALL):
+            item["rating"] = json.loads(rubric[1] or "1")
     if sheets := after("The worksheets:", prompt):
         answer["worksheets"] = [
             {"id": sheet["id"], "rows": [list(map(cell, sheet["columns"]))]}

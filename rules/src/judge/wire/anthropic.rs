@@ -2,38 +2,44 @@
 
 use std::collections::BTreeMap;
 
-use scoreproof_ledger::event::Usage;
+use scoreproof_ledger::event::{Api, Usage};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Block, Conversation, Data, Message, Reply, Tool, Turn, base64, quote, text_of, total};
-use crate::judge::ordered::Json;
-use crate::judge::{FailureKind, ToolCall};
-use crate::object;
+use super::{
+    ANTHROPIC_VERSION, Block, Conversation, Data, FailureKind, Message, Reply, Tool, ToolCall, Turn, Wire,
+    base64, quote, text_of, total,
+};
+use crate::judge::ordered::{Json, json};
+use crate::{Rules, object};
 
+/// For a delivery that leaves the cap to the server, which this API does not allow.
+const DEFAULT_MAX_TOKENS: u32 = 64_000;
 /// They are separate counts, not subsets of one another.
 pub(super) const INPUT_COUNTERS: [&str; 3] =
     ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
-pub(super) fn encode(conversation: &Conversation) -> Json {
-    let Conversation { model, settings, system, opening, turns, schema, tools, tools_open } = conversation;
-    // Every tool turn sends the opening again, so it is worth caching.
-    let cached = |index: usize| !tools.is_empty() && index + 1 == opening.len();
+pub(super) fn encode(Wire { rules, delivery, .. }: Wire, conversation: &Conversation) -> Json {
+    let Conversation { effort, system, opening, turns, schema, tools, tools_open, .. } = conversation;
+    // Every tool turn sends all before it again. A mark finds only a nearby one, so the last two turns have one.
+    let caches = delivery.cache && !tools.is_empty();
+    let cached_block = |index: usize| caches && index + 1 == opening.len();
+    let cached_turn = |index: usize| caches && rules > Rules::V1 && index + 3 >= turns.len();
     let content: Vec<_> =
-        opening.iter().enumerate().map(|(index, part)| block(part, cached(index))).collect();
+        opening.iter().enumerate().map(|(index, part)| block(part, cached_block(index))).collect();
     let mut messages = vec![object! { "role": "user", "content": content }];
-    messages.extend(turns.iter().map(turn));
+    messages.extend(turns.iter().enumerate().map(|(index, said)| turn(said, cached_turn(index))));
+    let format = schema.as_ref().map(|schema| object! { "type": "json_schema", "schema": schema });
+    let on_vertex = delivery.api == Api::Vertex;
     let tool = |Tool { name, description, parameters }: &Tool| {
         object! { "name": name, "description": description, "input_schema": parameters }
     };
     object! {
-        "model": model,
-        "max_tokens": settings.max_output_tokens,
+        "anthropic_version": on_vertex.then_some(ANTHROPIC_VERSION),
+        "model": (!on_vertex).then_some(&delivery.model),
+        "max_tokens": delivery.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
         "stream": true,
-        "output_config": object! {
-            "effort": &settings.effort,
-            "format": object! { "type": "json_schema", "schema": schema },
-        },
+        "output_config": (effort.is_some() || format.is_some()).then(|| object! { "effort": effort, "format": format }),
         "tools": (!tools.is_empty()).then(|| tools.iter().map(tool).collect::<Vec<_>>()),
         "tool_choice": (!tools.is_empty() && !tools_open).then(|| object! { "type": "none" }),
         "system": system,
@@ -41,8 +47,12 @@ pub(super) fn encode(conversation: &Conversation) -> Json {
     }
 }
 
+fn cache_mark(cached: bool) -> Option<Json> {
+    cached.then(|| object! { "type": "ephemeral" })
+}
+
 pub(super) fn block(block: &Block, cached: bool) -> Json {
-    let cache = cached.then(|| object! { "type": "ephemeral" });
+    let cache = cache_mark(cached);
     match block {
         Block::Text(text) => object! { "type": "text", "text": text, "cache_control": cache },
         Block::Pdf { bytes, .. } => {
@@ -52,16 +62,19 @@ pub(super) fn block(block: &Block, cached: bool) -> Json {
     }
 }
 
-fn turn(turn: &Turn) -> Json {
-    let result =
-        |(id, text): &(String, String)| object! { "type": "tool_result", "tool_use_id": id, "content": text };
-    match turn {
-        Turn::Assistant(message) => object! { "role": "assistant", "content": &message.blocks },
+fn turn(turn: &Turn, cached: bool) -> Json {
+    let (role, content) = match turn {
+        Turn::Assistant(message) => ("assistant", json(&message.native)),
         Turn::ToolResults(results) => {
-            object! { "role": "user", "content": results.iter().map(result).collect::<Vec<_>>() }
+            let result = |(index, (id, text)): (usize, &(String, String))| {
+                let cache = cache_mark(cached && index + 1 == results.len());
+                object! { "type": "tool_result", "tool_use_id": id, "content": text, "cache_control": cache }
+            };
+            ("user", json(results.iter().enumerate().map(result).collect::<Vec<_>>()))
         }
-        Turn::User(text) => object! { "role": "user", "content": text },
-    }
+        Turn::User(text) => ("user", json(text)),
+    };
+    object! { "role": role, "content": content }
 }
 
 /// A content block, as its deltas arrive.
@@ -89,7 +102,7 @@ pub(super) fn read(events: &[Data], reply: &mut Reply) {
             usage.filter(|(_, count)| count.is_u64()).map(|(name, count)| (name.clone(), count.clone())),
         );
         match text_of(&event["type"]) {
-            "error" => reply.provider_error(event),
+            "error" => reply.provider_error("reported an error", event),
             "message_start" => {
                 reply.saw_model(&event["message"]["model"]);
                 if std::mem::replace(&mut started, true) {
@@ -126,12 +139,11 @@ pub(super) fn read(events: &[Data], reply: &mut Reply) {
     match stop["stop_reason"].as_str().filter(|_| stopped) {
         Some("end_turn" | "tool_use") if whole.is_some() => {}
         Some("refusal") => {
-            let category = stop["stop_details"]["category"].as_str().unwrap_or("no category given");
-            reply.fail(FailureKind::Refusal, format!("the model refused: {}", quote(category)));
+            reply.refused_topic = stop["stop_details"]["category"].as_str().map(quote);
+            let category = reply.refused_topic.as_deref().unwrap_or("no category given");
+            reply.fail(FailureKind::Refusal, format!("the model refused: {category}"));
         }
-        Some(reason) => {
-            reply.fail(FailureKind::CutOff, format!("the reply stopped early: {}", quote(reason)))
-        }
+        Some(reason) => reply.stopped_early(reason, reason == "max_tokens"),
         None => reply.fail(FailureKind::CutOff, "the stream ended before the reply did"),
     }
 }
@@ -139,7 +151,7 @@ pub(super) fn read(events: &[Data], reply: &mut Reply) {
 /// `None` for a tool call whose input is not whole.
 fn add_block(Streamed { start, text, signature }: Streamed, message: &mut Message) -> Option<()> {
     let kind = text_of(&start["type"]);
-    message.blocks.push(match kind {
+    message.native.push(match kind {
         "text" if !text.is_empty() => {
             message.text += &text;
             object! { "type": kind, "text": text }

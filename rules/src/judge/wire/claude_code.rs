@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Conversation, Reply, anthropic, elements, quote, text_of, total};
-use crate::judge::FailureKind;
+use super::{Conversation, FailureKind, Reply, Wire, anthropic, elements, quote, text_of, total};
 use crate::judge::ordered::{Json, json};
 use crate::object;
 
@@ -33,10 +32,10 @@ pub struct Invocation {
     pub stdin: String,
 }
 
-pub(super) fn encode(conversation: &Conversation) -> Json {
-    let Conversation { model, settings, system, opening, schema, .. } = conversation;
-    let tools = if settings.tool_turns > 0 { "Read" } else { "" };
-    let turns = (u64::from(settings.tool_turns) + 1).to_string();
+pub(super) fn encode(Wire { delivery, .. }: Wire, conversation: &Conversation) -> Json {
+    let Conversation { effort, system, opening, schema, tool_turns, .. } = conversation;
+    let tools = if *tool_turns > 0 { "Read" } else { "" };
+    let turns = (u64::from(*tool_turns) + 1).to_string();
     let switches = [
         "-p",
         "--verbose",
@@ -49,18 +48,21 @@ pub(super) fn encode(conversation: &Conversation) -> Json {
         ["--input-format", "stream-json"],
         ["--output-format", "stream-json"],
         ["--setting-sources", ""],
-        ["--model", model],
+        ["--model", &delivery.model],
         ["--tools", tools],
         ["--max-turns", &turns],
         ["--system-prompt", system],
-        ["--json-schema", schema.get()],
+        // Its answer comes only through the tool that this makes.
+        ["--json-schema", schema.as_ref().map_or(r#"{"type":"object"}"#, |schema| schema.get())],
     ];
-    let effort = settings.effort.as_deref().map(|effort| ["--effort", effort]);
+    let effort = effort.as_deref().map(|effort| ["--effort", effort]);
     let arguments =
         switches.into_iter().chain(options.into_iter().chain(effort).flatten()).map(Into::into).collect();
     let mut environment: BTreeMap<String, String> =
         ENVIRONMENT.map(|(name, value)| (name.into(), value.into())).into();
-    environment.insert("CLAUDE_CODE_MAX_OUTPUT_TOKENS".into(), settings.max_output_tokens.to_string());
+    environment.extend(
+        delivery.max_output_tokens.map(|cap| ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".into(), cap.to_string())),
+    );
     let content: Vec<_> = opening.iter().map(|block| anthropic::block(block, false)).collect();
     let message = object! { "type": "user", "message": object! { "role": "user", "content": content } };
     json(Invocation { arguments, environment, stdin: format!("{message}\n") })
@@ -128,7 +130,7 @@ pub(super) fn read(exit: i32, output: &str, reply: &mut Reply) {
     } else if result["stop_reason"] == "refusal" {
         reply.fail(FailureKind::Refusal, "the model refused");
     } else if result["stop_reason"] == "max_tokens" {
-        reply.fail(FailureKind::CutOff, "the reply stopped early: max_tokens");
+        reply.stopped_early("max_tokens", true);
     } else if result["subtype"] == "error_max_structured_output_retries" {
         reply.fail(
             FailureKind::Malformed,
@@ -137,6 +139,7 @@ pub(super) fn read(exit: i32, output: &str, reply: &mut Reply) {
     } else if exit != 0 || result["is_error"] != false {
         let said =
             [&result["result"], &result["errors"][0], &result["subtype"]].into_iter().find_map(Value::as_str);
+        reply.error = said.map(quote);
         reply.fail(
             FailureKind::ProviderError,
             format!("the client failed: {}", quote(said.unwrap_or_default())),

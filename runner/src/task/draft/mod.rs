@@ -2,7 +2,6 @@
 //!
 //! The draft is checked like any other package, and a step whose files have problems is asked again.
 
-mod calls;
 mod files;
 mod replies;
 mod sources;
@@ -10,7 +9,6 @@ mod sources;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use calls::Caller;
 use files::Drafted;
 use replies::{Plan, Step};
 use scoreproof_fixtures::tasks::Files;
@@ -22,7 +20,7 @@ use sources::Sources;
 
 use super::source::Source;
 use super::{LoadedTask, Problem, TaskError, assemble, scaffold};
-use crate::judge;
+use crate::judge::{self, Caller};
 
 const OUTLINE: &str = "outline";
 const REVISION_ROUNDS: usize = 2;
@@ -37,10 +35,6 @@ pub enum Error {
     Ledger(#[from] scoreproof_ledger::Error),
     #[error("{}: {reason}", path.display())]
     Unreadable { path: PathBuf, reason: String },
-    #[error("`checks` is not a model, so it cannot draft")]
-    NoModel,
-    #[error("step {step} got no usable reply: {reason}")]
-    NoReply { step: String, reason: String },
 }
 
 pub struct Request {

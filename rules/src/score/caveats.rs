@@ -1,0 +1,108 @@
+//! What a reader should know beside a score.
+
+use scoreproof_ledger::catalog::Amendment;
+use scoreproof_ledger::event::{Outcome, Purpose};
+use scoreproof_ledger::task::{Backend, JudgeSpec, PdfHandling};
+use scoreproof_ledger::{Evidence, Result};
+
+use super::{Reviewers, Scorecard};
+use crate::judge::Evaluation;
+use crate::judge::pin::Pins;
+use crate::judge::wire::names;
+use crate::words::{changes, count};
+use crate::{Run, first_event, gateway};
+
+pub(super) fn of_run(
+    evidence: &Evidence,
+    run: &Run,
+    card: &Scorecard,
+    reviewers: Reviewers,
+) -> Result<Vec<String>> {
+    let (operator, _) = evidence.stream(run.id())?;
+    let signed_off = || {
+        evidence.streams().any(|(ledger, info)| {
+            info.purpose == Purpose::SignOff { task: run.purpose.task }
+                && info.is_complete()
+                && reviewers.include(&run.task, operator, ledger)
+        })
+    };
+    let declared = run.task.budget_seconds(run.stage());
+    let budget = first_event!(run, BudgetAssigned).filter(|budget| budget.limit_seconds != declared);
+    let network = &run.task.resources.network;
+    let reach = match gateway::confinement(run) {
+        _ if !network.confine || first_event!(run, AgentStarted).is_none() => None,
+        None => Some("network left open".into()),
+        Some(rules) => Some(gateway::added_hosts(run, rules))
+            .filter(|added| !added.is_empty())
+            .map(|added| format!("could reach {}", added.join(", "))),
+    };
+    let self_reported = card.items.iter().filter(|item| item.self_reported).count();
+    let caveats = [
+        run.task.notice.clone(),
+        (run.task.model_written && !signed_off()).then(|| "model-written task, not signed off".into()),
+        first_event!(run, AgentStarted).filter(|agent| agent.scripted).map(|_| "scripted agent".into()),
+        card.outcome.filter(|outcome| *outcome != Outcome::Accepted).map(|outcome| format!("run {outcome}")),
+        first_event!(run, IsolationApplied)
+            .filter(|isolation| isolation.method == "none")
+            .map(|_| "no isolation".into()),
+        budget.map(|budget| format!("budget {} s, not the task's {declared} s", budget.limit_seconds)),
+        reach,
+        run.purpose.retry_of.map(|earlier| format!("retry of {}", earlier.short())),
+        (self_reported > 0).then(|| format!("self-reported ratings: {self_reported}")),
+    ];
+    Ok(caveats.into_iter().flatten().collect())
+}
+
+/// Every way in which the judge, or the way to it, was not the task's own.
+pub(super) fn of_judging(
+    evidence: &Evidence,
+    run: &Run,
+    card: &Scorecard,
+    evaluation: Option<&Evaluation>,
+) -> Result<Vec<String>> {
+    let pins = Pins::of(evidence.stream(run.id())?.0.catalog(), run);
+    let mut caveats: Vec<_> = pins.catalog.amendments(pins.id).iter().map(|it| amended(pins, it)).collect();
+    if matches!(card.judge, JudgeSpec::Model(Backend::ClaudeCode, _)) {
+        caveats.push("judged through a CLI, whose wire bytes are not on record".into());
+    }
+    let Some(evaluation) = evaluation else { return Ok(caveats) };
+    caveats.extend(
+        evaluation.continues.iter().map(|id| format!("continues unfinished evaluation {}", id.short())),
+    );
+    let resent = card.calls.iter().filter(|call| call.response.is_some());
+    let resent =
+        resent.flat_map(|call| &call.failures).filter(|failure| !failure.readable.is_empty()).count();
+    caveats.extend((resent > 0).then(|| format!("{} after readable ratings", count(resent, "resend"))));
+    if let JudgeSpec::Model(_, pinned) = &card.judge {
+        let mut answered = card.calls.iter().filter_map(|call| call.model.as_ref());
+        let other = answered.find(|model| !names::is_same(pinned, model));
+        caveats.extend(
+            other.map(|name| format!("its judge's replies name {name}, the host's name for {pinned}")),
+        );
+    }
+    let sent_as_text = evaluation.deliveries.iter().any(|set| set.delivery.pdf == PdfHandling::Text);
+    if sent_as_text
+        && evaluation.terms.settings.pdf == PdfHandling::Native
+        && !evaluation.extracted.is_empty()
+    {
+        caveats.push("PDFs judged from their text".into());
+    }
+    Ok(caveats)
+}
+
+fn amended(pins: Pins, amendment: &Amendment) -> String {
+    let (before, after) = (pins.before(amendment.seq), &amendment.body);
+    let mut what = changes(before.settings, &after.settings);
+    if *before.judge != after.judge {
+        what.insert(0, format!("from {} to {}", before.judge, after.judge));
+    }
+    // Another judge's ratings would have told the operator what there was to choose from.
+    let earlier = pins.catalog.evaluations(pins.id).take_while(|info| info.opened_seq < amendment.seq);
+    let tried = earlier.filter(|info| pins.catalog.superseded_by(info).is_none());
+    what.extend(
+        Some(tried.count())
+            .filter(|tried| *tried > 0)
+            .map(|tried| format!("after {}", count(tried, "second opinion"))),
+    );
+    format!("judge amended {} ({:.200})", what.join(", "), after.reason)
+}

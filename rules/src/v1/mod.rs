@@ -1,0 +1,36 @@
+//! What rules 1 does otherwise than rules 2. It is released, and its vectors pin it: change nothing here.
+//!
+//! The smaller differences stand where they apply, each behind a test for [`crate::Rules::V1`].
+
+mod schema;
+
+pub(crate) use schema::answer_schema;
+use scoreproof_ledger::event::{Api, Delivery, Enforcement};
+use scoreproof_ledger::task::{Backend, JudgeSpec};
+
+use crate::frozen::File;
+use crate::judge::pin::Pin;
+use crate::judge::tools;
+
+/// No delivery is recorded, so each back end has one.
+pub(crate) fn delivery(Pin { judge, settings }: Pin) -> Option<Delivery> {
+    let JudgeSpec::Model(backend, model) = judge else { return None };
+    Some(Delivery {
+        api: match backend {
+            Backend::OpenAi => Api::Chat,
+            Backend::Anthropic => Api::Messages,
+            Backend::ClaudeCode => Api::ClaudeCode,
+        },
+        model: model.clone(),
+        max_output_tokens: Some(settings.max_output_tokens),
+        schema: Enforcement::Full,
+        pdf: settings.pdf,
+        cache: true,
+    })
+}
+
+/// The first files by path, those of the submission before the rest.
+pub(crate) fn listing(mut files: Vec<(&str, &File)>) -> String {
+    files.sort_by_key(|(path, _)| !path.starts_with("submission/"));
+    tools::listing(&files, 0)
+}
