@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use scoreproof_ledger::index::Index;
 use scoreproof_ledger::{Evidence, Home, Ledger};
 use serde::Serialize;
 
-use crate::failure::Result;
+use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
 #[derive(Clone, clap::Args)]
@@ -24,6 +25,11 @@ impl Context {
         Ok(Evidence::open(&self.ledger)?)
     }
 
+    /// The named bundles and folders as one, or else the ledger.
+    pub fn evidence_of(&self, paths: &[PathBuf]) -> Result<Evidence> {
+        if paths.is_empty() { self.evidence() } else { Ok(Evidence::open_all(paths)?) }
+    }
+
     /// For commands that add to what a ledger already holds.
     pub fn existing_ledger(&self) -> Result<Ledger> {
         Ok(witnessed(Ledger::open(&self.ledger, &Home::from_environment()?)?))
@@ -32,6 +38,19 @@ impl Context {
     /// For commands that can be the first in a ledger.
     pub fn ledger(&self) -> Result<Ledger> {
         Ok(witnessed(Ledger::open_or_create(&self.ledger, &Home::from_environment()?, None)?))
+    }
+
+    pub fn show(&self, failure: Failure) -> Exit {
+        terminal::note(&format!("error: {}", failure.message));
+        if let Some(hint) = &failure.hint {
+            terminal::note(&format!("hint: {hint}"));
+        }
+        if self.json {
+            // With stdout gone too, there is nowhere left to report to.
+            let _ =
+                terminal::print_json(&serde_json::json!({ "error": failure.message, "hint": failure.hint }));
+        }
+        failure.exit
     }
 
     /// Prints `value` as JSON, or what `text` makes of it.
@@ -48,4 +67,8 @@ fn witnessed(ledger: Ledger) -> Ledger {
             terminal::note(&format!("warning: {warning}; `scoreproof witness sync` asks again"));
         })));
     ledger
+}
+
+pub fn index(evidence: &Evidence) -> Index {
+    Index::open(Home::from_environment().ok().as_ref(), &evidence.ledgers()[0])
 }

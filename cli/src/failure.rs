@@ -1,9 +1,7 @@
 //! Exit statuses, and errors as a person sees them: the fact, then the next step.
 
 use scoreproof_ledger::Error;
-
-use crate::context::Context;
-use crate::terminal;
+use scoreproof_ledger::bundle::BundleFault;
 
 pub const EXIT_STATUSES: &str = "Exit status:
   0  done, or everything holds
@@ -23,9 +21,9 @@ pub type Result<T = Exit> = std::result::Result<T, Failure>;
 
 #[derive(Debug)]
 pub struct Failure {
-    message: String,
-    hint: Option<String>,
-    exit: Exit,
+    pub message: String,
+    pub hint: Option<String>,
+    pub exit: Exit,
 }
 
 impl Failure {
@@ -40,18 +38,6 @@ impl Failure {
     pub fn exit(self, exit: Exit) -> Self {
         Self { exit, ..self }
     }
-
-    pub fn show(self, context: &Context) -> Exit {
-        terminal::note(&format!("error: {}", self.message));
-        if let Some(hint) = &self.hint {
-            terminal::note(&format!("hint: {hint}"));
-        }
-        if context.json {
-            // With stdout gone too, there is nowhere left to report to.
-            let _ = terminal::print_json(&serde_json::json!({ "error": self.message, "hint": self.hint }));
-        }
-        self.exit
-    }
 }
 
 impl From<Error> for Failure {
@@ -65,7 +51,7 @@ impl From<Error> for Failure {
                 Exit::CouldNotRun,
                 "name a ledger or bundle with --ledger, or make one with `scoreproof init`",
             ),
-            Error::Bundle { fault, .. } => crate::commands::archive::advice(fault),
+            Error::Bundle { fault, .. } => bundle_advice(fault),
             Error::FolderInUse(_) => (Exit::CouldNotRun, "give --ledger a new or empty folder"),
             Error::BadOrigin(_) => (Exit::CouldNotRun, "use a name such as example.org/lab"),
             Error::NoHome => (Exit::CouldNotRun, "set SCOREPROOF_HOME to a folder for keys"),
@@ -103,5 +89,26 @@ impl From<Error> for Failure {
             Error::AmbiguousId { .. } => (Exit::CouldNotRun, "give more of the id"),
         };
         Self::new(error).hint(hint).exit(exit)
+    }
+}
+
+/// The exit status and the next step, for a file that is refused as a bundle.
+fn bundle_advice(fault: &BundleFault) -> (Exit, &'static str) {
+    match fault {
+        BundleFault::NotAZip(_) => (
+            Exit::CouldNotRun,
+            "if it should be a bundle, download or copy it again; a policy goes after --trust",
+        ),
+        BundleFault::NotABundle => (Exit::CouldNotRun, "`scoreproof export` makes bundles"),
+        BundleFault::Unsupported { .. } => {
+            (Exit::CouldNotRun, "unpack it with the tool that made it, and name the folder")
+        }
+        BundleFault::Diverged(_) => {
+            (Exit::Contradicted, "keep both copies: together they prove that the key signed two histories")
+        }
+        _ => (
+            Exit::Contradicted,
+            "do not unpack it; ask its publisher for the file that `scoreproof export` made",
+        ),
     }
 }

@@ -9,7 +9,7 @@ mod words;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory as _, Parser};
 
 use crate::context::Context;
 
@@ -29,6 +29,6 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { context, command } = Arguments::parse();
-    let exit = command.run(&context).unwrap_or_else(|failure| failure.show(&context));
+    let exit = command.run(&context, Arguments::command).unwrap_or_else(|failure| context.show(failure));
     ExitCode::from(exit as u8)
 }

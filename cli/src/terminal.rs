@@ -78,3 +78,9 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>, numer
     }
     table.trim_fmt() + "\n"
 }
+
+/// Pairs of a label and a fact, lined up.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    let rows = facts.into_iter().map(|(label, fact)| vec![label.into(), fact]);
+    table(&[], rows, &[])
+}

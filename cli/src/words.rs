@@ -21,3 +21,15 @@ pub fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String
     }
     if lines.is_empty() { lines } else { format!("\n{heading}\n{lines}") }
 }
+
+/// As a shell takes it.
+#[cfg(feature = "runner")]
+pub fn quoted(path: &std::path::Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).expect("a path holds no NUL").into()
+}
+
+/// A length of time, for people.
+#[cfg(feature = "runner")]
+pub fn spell(seconds: u64) -> String {
+    format!("{:#}", jiff::SignedDuration::from_secs(seconds as i64))
+}

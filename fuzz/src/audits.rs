@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use scoreproof_audit::{self as audit, NamedProfile, Options, ResultFile};
 use scoreproof_fixtures::{audits, profiles};
-use scoreproof_verify::audit::{self, NamedProfile, Options, ResultFile};
 
 use crate::folder_of;
 

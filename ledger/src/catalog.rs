@@ -8,43 +8,13 @@ use std::io::BufRead;
 use jiff::Timestamp;
 
 use crate::chain::{self, Chain, EntryFault, Head};
-use crate::entry::Line;
+use crate::entry::{Line, check_signature};
 use crate::event::{
     BundleImported, CatalogEvent, Ending, JudgeAmended, KeyRotated, LedgerCreated, Purpose, RunPurpose,
 };
-use crate::reader::check_signature;
+pub use crate::fault::CatalogFault;
 use crate::tlog::merkle::Tree;
 use crate::{BlobId, Entry, EntryId, Event, PublicKey, Result, StreamId, TaskId, Verifier};
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CatalogFault {
-    #[error("a catalog has exactly one `ledger.created`, as its first entry")]
-    Creation,
-    #[error("a `{0}` entry does not belong in the catalog")]
-    Misplaced(String),
-    #[error("key {} is weak or not a key", .0.short())]
-    WeakKey(PublicKey),
-    #[error("key {} has been this ledger's key before, and cannot return", .0.short())]
-    UsedKey(PublicKey),
-    #[error("an origin is 1 to 255 printable ASCII characters, without spaces or `+`")]
-    BadOrigin,
-    #[error("the new key {} has not signed its own enrolment", .0.short())]
-    UnprovenKey(PublicKey),
-    #[error("task {} was not frozen before its run or amendment", .0.short())]
-    TaskNotFrozen(TaskId),
-    #[error("plan {} was not made before its run", .0.short())]
-    PlanNotMade(EntryId),
-    #[error("stream {} was never opened", .0.short())]
-    NotOpened(StreamId),
-    #[error("stream {} is already sealed", .0.short())]
-    SealedTwice(StreamId),
-    #[error("the seal of stream {} must name a head exactly if it counts any entries", .0.short())]
-    HeadlessSeal(StreamId),
-    #[error("it cites a seal that stream {} does not have", .0.short())]
-    WrongSeal(StreamId),
-    #[error("it retries run {}, which is not an earlier run in the same slot", .0.short())]
-    BadRetry(StreamId),
-}
 
 /// A stream as the catalog knows it.
 #[derive(Clone, Debug)]
@@ -131,7 +101,7 @@ impl Catalog {
     /// before it. After an error, the catalog is not to be used.
     pub fn extend(&mut self, input: impl BufRead) -> Result<u64> {
         let (mut last, mut bytes) = (Vec::new(), 0);
-        chain::parse_lines(input, Chain::Catalog, |entry, line| {
+        chain::read(input, Chain::Catalog, u64::MAX, chain::parse, |entry, line| {
             let entry = entry.map_err(|fault| self.head.damaged(self.unless_forged(fault, line)))?;
             if matches!(entry.event, Event::Catalog(CatalogEvent::KeyRotated(_))) {
                 check_signature(line, &entry)?;
@@ -139,7 +109,7 @@ impl Catalog {
             self.apply(entry).map_err(|fault| self.head.damaged(fault))?;
             bytes += line.len() as u64 + 1;
             line.clone_into(&mut last);
-            Ok(true)
+            Ok(())
         })?;
         match self.entries.last() {
             Some(entry) if bytes > 0 => check_signature(&last, entry).map(|()| bytes),

@@ -3,88 +3,15 @@
 //! A chain cut short still links up. Detecting that takes its seal in the catalog, and for the
 //! catalog itself, a checkpoint saved somewhere else.
 
-use std::fmt;
 use std::io::{self, BufRead, Read as _};
 use std::ops::Range;
 
 use jiff::Timestamp;
 
-use crate::catalog::CatalogFault;
 use crate::entry::{Line, MAX_LINE_BYTES, Unsigned};
-use crate::{At as _, Entry, EntryId, Error, Event, PublicKey, Result, StreamId, layout, parallel};
-
-/// Which chain an entry belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Chain {
-    Catalog,
-    Stream(StreamId),
-}
-
-impl Chain {
-    pub fn path(self) -> String {
-        match self {
-            Self::Catalog => layout::CATALOG.into(),
-            Self::Stream(id) => layout::stream(id),
-        }
-    }
-}
-
-impl fmt::Display for Chain {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Catalog => f.write_str("the catalog"),
-            Self::Stream(id) => write!(f, "stream {}", id.short()),
-        }
-    }
-}
-
-impl serde::Serialize for Chain {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Catalog => serializer.serialize_str("catalog"),
-            Self::Stream(id) => id.serialize(serializer),
-        }
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for Chain {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match &*crate::json::Text::deserialize(deserializer)?.0 {
-            "catalog" => Ok(Self::Catalog),
-            id => id.parse().map(Self::Stream).map_err(serde::de::Error::custom),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum EntryFault {
-    #[error("the line is not a signed entry")]
-    NotAnEntry,
-    #[error("the line is past the limit of 64 KiB")]
-    TooLong,
-    #[error("it has format version {0}, which this release does not know")]
-    UnknownVersion(u32),
-    #[error("{0}")]
-    Malformed(String),
-    #[error("its signature does not hold")]
-    BadSignature,
-    #[error("it names the signer {}, not the key that the catalog gives", .0.short())]
-    WrongSigner(PublicKey),
-    #[error("it belongs to {0}")]
-    WrongChain(Chain),
-    #[error("entry {0} stands in its place")]
-    OutOfOrder(u64),
-    #[error("it does not link to the entry before it")]
-    BrokenLink,
-    #[error("it follows the seal")]
-    AfterSeal,
-    #[error("it is missing: the stream was sealed at {0} entries")]
-    CutShort(u64),
-    #[error("it is not the entry that the catalog sealed")]
-    WrongHead,
-    #[error("{0}")]
-    Catalog(CatalogFault),
-}
+pub use crate::fault::EntryFault;
+pub use crate::id::Chain;
+use crate::{At as _, Entry, EntryId, Error, Event, PublicKey, Result, parallel};
 
 /// The end of a chain: what the next entry must link to.
 #[derive(Clone, Copy, Debug)]
@@ -157,38 +84,83 @@ pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Fou
     })
 }
 
-/// Parses whole lines in batches, each on all cores, and passes them on in order with their bytes.
-/// `visit` gets a fault in the place of an entry, and returns whether to go on.
-pub(crate) fn parse_lines(
+/// Whole lines, without their newlines.
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    /// Each with its number in the input.
+    lines: Vec<(u64, Range<usize>)>,
+    /// What ended the input, if anything has.
+    end: Option<Found>,
+}
+
+impl Batch {
+    fn read(input: &mut impl BufRead, numbers: Range<u64>) -> io::Result<Self> {
+        const BYTES: usize = 1 << 20;
+        let (mut batch, mut line) = (Self::default(), Vec::new());
+        for number in numbers {
+            match read_line(input, &mut line)? {
+                Found::Line => batch.lines.push((number, batch.bytes.len()..batch.bytes.len() + line.len())),
+                end => return Ok(Self { end: Some(end), ..batch }),
+            }
+            batch.bytes.extend_from_slice(&line);
+            // A run of empty lines must not grow a batch without end.
+            if batch.bytes.len() + 128 * batch.lines.len() >= BYTES {
+                return Ok(batch);
+            }
+        }
+        Ok(Self {
+            end: Some(if input.fill_buf()?.is_empty() { Found::End } else { Found::TornTail }),
+            ..batch
+        })
+    }
+}
+
+/// For [`read`], where links are enough and no signature is checked.
+pub(crate) fn parse(_number: u64, line: &[u8]) -> Result<Entry, EntryFault> {
+    Line::split(line)?.parse()
+}
+
+/// Reads at most `most` whole lines in bounded memory, and returns whether any bytes follow them.
+///
+/// `check` gets each line with its number, on all cores. `visit` gets the results in order, with the lines.
+pub fn read<T: Send>(
     mut input: impl BufRead,
     chain: Chain,
-    mut visit: impl FnMut(Result<Entry, EntryFault>, &[u8]) -> Result<bool>,
-) -> Result<()> {
-    const BATCH_BYTES: usize = 1 << 20;
-    const LINES_PER_JOB: usize = 128;
-    let (mut line, mut batch, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+    most: u64,
+    check: impl Fn(u64, &[u8]) -> Result<T, EntryFault> + Sync,
+    mut visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
+) -> Result<bool> {
+    const LINES_PER_JOB: usize = 16;
+    const LINES_FOR_THREADS: usize = 128;
+    let mut visit_all = |(batch, results): (Batch, Vec<Vec<_>>)| {
+        let mut lines = results.into_iter().flatten().zip(batch.lines);
+        lines.try_for_each(|(result, (_, range))| visit(result, &batch.bytes[range]))
+    };
+    let (mut checked, mut batch) = (Default::default(), Batch::read(&mut input, 0..most).at(chain.path())?);
     loop {
-        let found = read_line(&mut input, &mut line).at(chain.path())?;
-        if found == Found::Line {
-            ranges.push(batch.len()..batch.len() + line.len());
-            batch.extend_from_slice(&line);
-            if batch.len() < BATCH_BYTES && ranges.len() < BATCH_BYTES / 256 {
-                continue;
+        let mut next = Ok(None);
+        // While this batch is checked, the one before is visited and the next is read.
+        let in_order = || {
+            let after = batch.lines.last().filter(|_| batch.end.is_none()).map(|(number, _)| number + 1);
+            let read = |after| Batch::read(&mut input, after..most).at(chain.path());
+            next = visit_all(checked).and_then(|()| after.map(read).transpose());
+        };
+        let check_all = |lines: &[(u64, Range<usize>)]| {
+            lines.iter().map(|(number, range)| check(*number, &batch.bytes[range.clone()])).collect()
+        };
+        let threads = if batch.lines.len() > LINES_FOR_THREADS { *parallel::CORES } else { 1 };
+        let results = parallel::map_chunks_beside(&batch.lines, LINES_PER_JOB, threads, check_all, in_order);
+        match next? {
+            Some(next) => checked = (std::mem::replace(&mut batch, next), results),
+            None => {
+                let end = batch.end.take();
+                visit_all((batch, results))?;
+                return match end {
+                    Some(Found::TooLong) => visit(Err(EntryFault::TooLong), &[]).map(|()| true),
+                    end => Ok(end != Some(Found::End)),
+                };
             }
-        }
-        let parse = |range: &Range<usize>| Line::split(&batch[range.clone()]).and_then(|line| line.parse());
-        let parse_all = |ranges: &[Range<usize>]| ranges.iter().map(parse).collect::<Vec<_>>();
-        let parsed = parallel::map_chunks(&ranges, LINES_PER_JOB, *parallel::CORES, parse_all);
-        for (entry, range) in parsed.into_iter().flatten().zip(ranges.drain(..)) {
-            if !visit(entry, &batch[range])? {
-                return Ok(());
-            }
-        }
-        batch.clear();
-        match found {
-            Found::Line => {}
-            Found::TooLong => return visit(Err(EntryFault::TooLong), &[]).map(drop),
-            Found::TornTail | Found::End => return Ok(()),
         }
     }
 }

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::chain::{Chain, EntryFault};
+use crate::fault::EntryFault;
+use crate::id::Chain;
 use crate::json::{self, Text};
-use crate::{BlobId, EntryId, Error, Event, PublicKey, Result, SecretKey, Signature, Verifier, parallel};
+use crate::{BlobId, EntryId, Error, Event, PublicKey, Result, SecretKey, Signature, Verifier};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// A line, with its newline, is shorter than this. Anything larger is a blob.
@@ -21,9 +22,6 @@ const BEFORE_ENTRY: &str = r#"","entry":"#;
 const FRAME_BYTES: usize = BEFORE_SIGNATURE.len() + SIGNATURE_CHARACTERS + BEFORE_ENTRY.len() + "}\n".len();
 /// The NUL keeps entry signatures apart from the same key's signatures on text.
 const SIGNING_PREFIX: &[u8; 20] = b"scoreproof entry v1\0";
-
-/// Fewer entries than this are signed faster than a thread starts.
-const SIGNATURES_PER_JOB: usize = 32;
 
 /// A parsed entry. It has no `Deserialize`: entries come only from stored bytes.
 #[derive(Clone, Debug)]
@@ -142,6 +140,7 @@ impl Unsigned {
     }
 
     /// Refuses an entry that readers would, since nothing can be taken out of a chain again.
+    #[cfg(feature = "write")]
     pub(crate) fn read_back(self) -> Result<Self> {
         let line = Line { stored: &self.stored, signature: Signature([0; 64]), id: self.entry.id };
         match if self.stored.contains(&b'\n') { Err(EntryFault::NotAnEntry) } else { line.parse() } {
@@ -156,9 +155,12 @@ impl Unsigned {
     }
 
     /// The finished lines in order, signed on all cores.
+    #[cfg(feature = "write")]
     pub(crate) fn sign_all(entries: &[Self], key: &SecretKey) -> Vec<u8> {
+        /// Fewer entries than this are signed faster than a thread starts.
+        const SIGNATURES_PER_JOB: usize = 32;
         let sign = |entries: &[Self]| Self::sign_each(entries, key);
-        parallel::map_chunks(entries, SIGNATURES_PER_JOB, *parallel::CORES, sign).concat()
+        crate::parallel::map_chunks(entries, SIGNATURES_PER_JOB, *crate::parallel::CORES, sign).concat()
     }
 
     fn sign_each(entries: &[Self], key: &SecretKey) -> Vec<u8> {
@@ -174,4 +176,13 @@ impl Unsigned {
         }
         lines
     }
+}
+
+pub(crate) fn check_signature(line: &[u8], entry: &Entry) -> Result<()> {
+    let key = entry.signer.verifier().ok_or(EntryFault::BadSignature);
+    key.and_then(|key| Line::split(line)?.check_signature(&key)).map_err(|fault| Error::DamagedEntry {
+        chain: entry.chain,
+        seq: entry.seq,
+        fault,
+    })
 }

@@ -3,9 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::catalog::CatalogFault;
-use crate::chain::{Chain, EntryFault};
-use crate::tlog::CheckpointFault;
+use crate::fault::{BundleFault, CatalogFault, CheckpointFault, EntryFault};
+use crate::id::Chain;
 use crate::{BlobId, PublicKey, StreamId};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,7 +16,7 @@ pub enum Error {
     #[error("{0} holds no ledger")]
     NoLedger(PathBuf),
     #[error("{path}: {fault}")]
-    Bundle { path: PathBuf, fault: crate::bundle::BundleFault },
+    Bundle { path: PathBuf, fault: BundleFault },
     #[error("{0} is not empty and holds no ledger")]
     FolderInUse(PathBuf),
     #[error(

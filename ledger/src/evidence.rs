@@ -6,7 +6,6 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crate::blob::Checked;
 use crate::bundle::{self, Source};
 use crate::catalog::StreamInfo;
 use crate::event::Plan;
@@ -26,12 +25,14 @@ pub struct Evidence {
     /// Where else to look for blobs that the ledgers lack.
     supplied: Vec<Arc<dyn Files>>,
     tasks: Arc<Mutex<BTreeMap<TaskId, Arc<Task>>>>,
+    /// Sealed streams that have been parsed already, each for its first reader.
+    parsed: Arc<Mutex<BTreeMap<StreamId, Vec<Entry>>>>,
 }
 
 impl Evidence {
     /// No ledger may come twice.
     pub fn new(ledgers: Vec<Reader>) -> Self {
-        Self { ledgers, supplied: Vec::new(), tasks: Arc::default() }
+        Self { ledgers, supplied: Vec::new(), tasks: Arc::default(), parsed: Arc::default() }
     }
 
     /// Copies of one ledger are read as one. It fails if they have forked.
@@ -67,6 +68,11 @@ impl Evidence {
     pub fn with_blobs_of(self, other: &Self) -> Self {
         let stores = other.ledgers.iter().map(|ledger| ledger.files.clone());
         stores.chain(other.supplied.iter().cloned()).fold(self, Self::with_blobs)
+    }
+
+    /// Spares parsing these streams again. Each must hold all the entries up to its seal.
+    pub fn with_parsed(self, streams: BTreeMap<StreamId, Vec<Entry>>) -> Self {
+        Self { parsed: Arc::new(Mutex::new(streams)), ..self }
     }
 
     fn stores(&self) -> impl Iterator<Item = &dyn Files> {
@@ -114,6 +120,9 @@ impl Evidence {
 
     pub fn entries(&self, stream: StreamId) -> Result<Vec<Entry>> {
         let (ledger, info) = self.stream(stream)?;
+        if let Some(entries) = self.parsed.lock().expect("no panic while a stream is taken").remove(&stream) {
+            return Ok(entries);
+        }
         let mut entries = Vec::new();
         ledger.visit(info, |entry, _| entries.push(entry))?;
         Ok(entries)
@@ -127,7 +136,7 @@ impl Evidence {
 
     /// Streams a blob. The last read fails if its bytes are not the ones that `id` names.
     pub fn open_blob(&self, id: BlobId) -> Result<impl Read + Send + '_> {
-        Ok(Checked::new(self.open_unchecked(id)?, id))
+        Ok(HashCheck::new(self.open_unchecked(id)?, id))
     }
 
     pub(crate) fn open_unchecked(&self, id: BlobId) -> Result<Box<dyn Read + Send + '_>> {
@@ -206,5 +215,29 @@ impl Evidence {
 
     pub fn plan(&self, blob: BlobId) -> Result<Plan> {
         self.document(blob, "plan")
+    }
+}
+
+/// Passes a blob through, and fails at its end if the bytes were not the expected ones.
+pub(crate) struct HashCheck<R> {
+    input: R,
+    expected: BlobId,
+    hasher: blake3::Hasher,
+}
+
+impl<R> HashCheck<R> {
+    pub fn new(input: R, expected: BlobId) -> Self {
+        Self { input, expected, hasher: blake3::Hasher::new() }
+    }
+}
+
+impl<R: Read> Read for HashCheck<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.input.read(buffer)?;
+        self.hasher.update(&buffer[..read]);
+        if read == 0 && !buffer.is_empty() && self.hasher.finalize() != self.expected.0 {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, Error::DamagedBlob(self.expected)));
+        }
+        Ok(read)
     }
 }

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::{At as _, Result};
+
 /// Paths are relative to the ledger's root, as [`crate::layout`] gives them.
 pub trait Files: Send + Sync {
     /// Fails with `NotFound` for a file that is not there.
@@ -68,5 +70,15 @@ impl Files for Folder {
 
     fn on_disk(&self, path: &str) -> Option<PathBuf> {
         Some(self.0.join(path)).filter(|path| path.is_file())
+    }
+}
+
+pub(crate) fn open_if_there<'a>(
+    files: &'a dyn Files,
+    path: &str,
+) -> Result<Option<Box<dyn Read + Send + 'a>>> {
+    match files.open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => file.map(Some).at(files.location().join(path)),
     }
 }

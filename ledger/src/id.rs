@@ -107,3 +107,37 @@ impl Sha256 {
         Self(sha2::Sha256::digest(bytes).into())
     }
 }
+
+/// Which chain an entry belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Chain {
+    Catalog,
+    Stream(StreamId),
+}
+
+impl std::fmt::Display for Chain {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Catalog => f.write_str("the catalog"),
+            Self::Stream(id) => write!(f, "stream {}", id.short()),
+        }
+    }
+}
+
+impl serde::Serialize for Chain {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Catalog => serializer.serialize_str("catalog"),
+            Self::Stream(id) => id.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Chain {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match &*crate::json::Text::deserialize(deserializer)?.0 {
+            "catalog" => Ok(Self::Catalog),
+            id => id.parse().map(Self::Stream).map_err(serde::de::Error::custom),
+        }
+    }
+}

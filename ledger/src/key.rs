@@ -40,6 +40,7 @@ impl Verifier {
 pub struct SecretKey(SigningKey);
 
 impl SecretKey {
+    #[cfg(feature = "write")]
     pub fn generate() -> Self {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).expect("the operating system supplies random bytes");
@@ -50,6 +51,7 @@ impl SecretKey {
         Self(SigningKey::from_bytes(&seed))
     }
 
+    #[cfg(feature = "write")]
     pub(crate) fn seed(&self) -> [u8; 32] {
         self.0.to_bytes()
     }

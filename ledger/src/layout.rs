@@ -1,6 +1,6 @@
 //! Where things stand inside a ledger folder, and inside a bundle's copy of one.
 
-use crate::{BlobId, StreamId};
+use crate::id::{BlobId, Chain, StreamId};
 
 pub const CATALOG: &str = "catalog.jsonl";
 /// The signed note over the catalog.
@@ -30,4 +30,13 @@ pub fn stream_at(path: &str) -> Option<StreamId> {
 
 pub fn blob(id: BlobId) -> String {
     format!("{BLOBS}/{:02x}/{id}", id.0[0])
+}
+
+impl Chain {
+    pub fn path(self) -> String {
+        match self {
+            Self::Catalog => CATALOG.into(),
+            Self::Stream(id) => stream(id),
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The signed, content-addressed ledger behind scoreproof.
 //!
 //! [`Ledger`] writes one. [`Evidence`] reads one or several, from folders or bundles.
+//! Writing is the `write` feature, and the cache behind look-ups the `index` feature.
 //! Nothing here touches the network or runs anything that a ledger contains.
 //!
 //! ```
@@ -21,45 +22,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod blob;
 pub mod bundle;
 pub mod catalog;
-mod catalog_file;
 pub mod chain;
-pub mod checkout;
-pub mod disk;
 pub mod entry;
 mod error;
 pub mod event;
 mod evidence;
+mod fault;
 pub mod files;
-mod home;
 mod id;
 pub mod index;
 pub mod json;
 mod key;
 pub mod layout;
-mod ledger;
-mod line_file;
 mod number;
 pub mod pack;
 mod parallel;
 mod reader;
-pub mod record;
-mod stream;
 pub mod task;
 pub mod tlog;
 pub mod tree;
+#[cfg(feature = "write")]
+mod write;
 
 pub use entry::Entry;
 pub use error::{At, Error, Result};
 pub use event::Event;
 pub use evidence::Evidence;
-pub use home::Home;
 pub use id::{BlobId, EntryId, Sha256, StreamId, TaskId, TreeId};
 pub use key::{PublicKey, SecretKey, Signature, Verifier};
-pub use ledger::{Ledger, Observer, Options};
 pub use number::{Fraction, NumberError};
 pub use reader::Reader;
 pub use rust_decimal::Decimal;
-pub use stream::StreamWriter;
+#[cfg(feature = "write")]
+pub use write::*;

@@ -10,11 +10,23 @@ pub static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Applies `work` to each run of `per_job` items, and returns the results in order.
+#[cfg(feature = "write")]
 pub fn map_chunks<T: Sync, R: Send>(
     items: &[T],
     per_job: usize,
     threads: usize,
     work: impl Fn(&[T]) -> R + Sync,
+) -> Vec<R> {
+    map_chunks_beside(items, per_job, threads, work, || {})
+}
+
+/// As `map_chunks`, but this thread does `first` before it joins in.
+pub fn map_chunks_beside<T: Sync, R: Send>(
+    items: &[T],
+    per_job: usize,
+    threads: usize,
+    work: impl Fn(&[T]) -> R + Sync,
+    first: impl FnOnce(),
 ) -> Vec<R> {
     let (jobs, next) = (items.chunks(per_job), AtomicUsize::new(0));
     let drain = || {
@@ -28,6 +40,7 @@ pub fn map_chunks<T: Sync, R: Send>(
         // A helper that cannot be started leaves more for this thread.
         let start = |_| std::thread::Builder::new().spawn_scoped(scope, drain).ok();
         let helpers: Vec<_> = (1..threads.min(jobs.len())).filter_map(start).collect();
+        first();
         let mut done = drain();
         done.extend(helpers.into_iter().flat_map(|helper| helper.join().expect("no job panics")));
         done

@@ -3,17 +3,17 @@
 //! Views check every link and the signature on each chain's head. Checking every signature, and
 //! whether the signer deserves trust, is the verifier's work.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::catalog::{Catalog, StreamInfo};
 use crate::chain::{self, Chain, EntryFault, Head};
-use crate::entry::Line;
-use crate::files::Files;
+use crate::entry::check_signature;
+use crate::files::{Files, open_if_there};
 use crate::pack::PackedFolder;
 use crate::tlog::{self, Attestation, SignedCheckpoint};
-use crate::{At as _, Entry, Error, Result, StreamId, layout};
+use crate::{Entry, Error, Result, StreamId, layout};
 
 /// A ledger as of the moment it was opened. Unsealed streams are read as far as they have got.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ impl Reader {
         let attestation_bytes = files.size(layout::ATTESTATIONS).unwrap_or(0);
         let checkpoint = SignedCheckpoint::read(&*files, layout::CHECKPOINT)?;
         let mut catalog = Catalog::default();
-        if let Some(file) = open(&*files, layout::CATALOG)? {
+        if let Some(file) = open_if_there(&*files, layout::CATALOG)? {
             catalog.extend(BufReader::with_capacity(64 * 1024, file))?;
         }
         if let Some(Err(fault)) = checkpoint.as_ref().map(|signed| signed.check_against(&catalog)) {
@@ -73,15 +73,9 @@ impl Reader {
     /// Calls `visit` with each entry of `stream` and its stored line, in constant memory.
     /// The head is checked last, so nothing visited counts until this returns `Ok`.
     pub fn visit(&self, stream: &StreamInfo, visit: impl FnMut(Entry, &[u8])) -> Result<Head> {
-        let file = open(&*self.files, &layout::stream(stream.id))?.ok_or(Error::MissingStream(stream.id))?;
+        let file = open_if_there(&*self.files, &layout::stream(stream.id))?
+            .ok_or(Error::MissingStream(stream.id))?;
         visit_stream(BufReader::with_capacity(64 * 1024, file), stream, visit)
-    }
-}
-
-pub(crate) fn open<'a>(files: &'a dyn Files, path: &str) -> Result<Option<Box<dyn Read + Send + 'a>>> {
-    match files.open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => file.map(Some).at(files.location().join(path)),
     }
 }
 
@@ -94,17 +88,15 @@ pub(crate) fn visit_stream(
     let mut head = Head::empty(Chain::Stream(stream.id));
     let fence = stream.seal.as_ref().map_or(u64::MAX, |seal| seal.length);
     let (mut last, mut last_line) = (None, Vec::new());
-    if fence > 0 {
-        chain::parse_lines(input, head.chain, |entry, line| {
-            let entry = entry.map_err(|fault| head.damaged(fault))?;
-            head.follow(&entry, stream.key).map_err(|fault| head.damaged(fault))?;
-            if let Some(earlier) = last.replace(entry) {
-                visit(earlier, &last_line);
-            }
-            line.clone_into(&mut last_line);
-            Ok(head.length < fence)
-        })?;
-    }
+    chain::read(input, head.chain, fence, chain::parse, |entry, line| {
+        let entry = entry.map_err(|fault| head.damaged(fault))?;
+        head.follow(&entry, stream.key).map_err(|fault| head.damaged(fault))?;
+        if let Some(earlier) = last.replace(entry) {
+            visit(earlier, &last_line);
+        }
+        line.clone_into(&mut last_line);
+        Ok(())
+    })?;
     match (last, &stream.seal) {
         (_, Some(seal)) if head.length < seal.length => {
             return Err(head.damaged(EntryFault::CutShort(seal.length)));
@@ -122,13 +114,4 @@ pub(crate) fn visit_stream(
         (None, _) => {}
     }
     Ok(head)
-}
-
-pub(crate) fn check_signature(line: &[u8], entry: &Entry) -> Result<()> {
-    let key = entry.signer.verifier().ok_or(EntryFault::BadSignature);
-    key.and_then(|key| Line::split(line)?.check_signature(&key)).map_err(|fault| Error::DamagedEntry {
-        chain: entry.chain,
-        seq: entry.seq,
-        fault,
-    })
 }

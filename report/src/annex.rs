@@ -3,8 +3,8 @@
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, Result};
-use scoreproof_replay::imported::Import;
 use scoreproof_replay::table::Table;
+use scoreproof_rules::imported::Import;
 use serde_json::{Value, json};
 
 use crate::page::Chunk;
@@ -28,7 +28,9 @@ pub(crate) fn entry(info: &StreamInfo) -> Value {
 
 /// They stand above its timeline.
 fn tables(evidence: &Evidence, info: &StreamInfo) -> Result<Vec<Table>> {
-    Ok(Import::load(evidence, info.id)?.map(|import| import.tables()).unwrap_or_default())
+    Ok(Import::load(evidence, info.id)?
+        .map(|import| scoreproof_replay::imported::tables(&import))
+        .unwrap_or_default())
 }
 
 pub(crate) fn chunks(evidence: &Evidence, info: &StreamInfo) -> Vec<Chunk> {

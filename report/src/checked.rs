@@ -54,14 +54,14 @@ impl Checked {
         };
         let problems =
             verdict.problems.iter().filter(|problem| problem.stream.is_none_or(|id| included.contains(&id)));
-        let notes =
-            verdict.notes.iter().chain(&verdict.limited).filter(|note| included.contains(&note.stream));
+        let caveats = verdict.caveats.iter().filter_map(|caveat| Some((caveat.stream?, &caveat.message)));
+        let caveats = caveats.filter(|(stream, _)| included.contains(stream));
         let runs = verdict.scores.iter().filter(|run| included.contains(&run.score.run));
         Self {
             status: Some(verdict.status),
             levels: details.map(level).into(),
             problems: problems.cloned().collect(),
-            notes: notes.map(|note| (note.stream.short(), note.message.clone())).collect(),
+            notes: caveats.map(|(stream, message)| (stream.short(), message.clone())).collect(),
             attested: runs.map(|run| (run.score.run.short(), run.attestation)).collect(),
             ..Self::nothing(selection, command)
         }

@@ -23,6 +23,8 @@
 
 mod annex;
 mod board;
+#[cfg(feature = "bundle")]
+pub mod bundle;
 mod checked;
 mod events;
 mod page;
@@ -83,7 +85,7 @@ fn offer(tables: impl IntoIterator<Item = Table>) -> Vec<Offered> {
 pub fn render(selection: &Selection, checked: &Checked, against: Against) -> Result<Report> {
     let evidence = selection.evidence();
     // The index may remember what was read from blobs that this selection withholds.
-    let index = Index::open(None, &evidence.ledgers()[0]);
+    let index = Index::default();
     let leaderboard = Leaderboard { against, ..Leaderboard::of(evidence, &index, &Filter::default())? };
     let (runs, annexes) = subjects(selection, &leaderboard);
     let paged = &runs[..runs.len().min(MAX_PAGES)];

@@ -118,7 +118,7 @@ fn score(evidence: &Evidence, run: &Run, card: &Scorecard, diagnostics: &Diagnos
             json!({ "id": id, "call": call, "rated": card.item(id), "veto": veto, "grounds": explainer.grounds(id)? }),
         )
     };
-    let finding = |found: &scoreproof_rules::score::StandingFinding| {
+    let finding = |found: &scoreproof_rules::score::RunFinding| {
         let citations = explainer.cite_all(&found.finding.evidence)?;
         Ok(
             json!({ "standing": found, "by": source(&found.source), "triggers": found.triggers(), "citations": citations }),

@@ -21,6 +21,7 @@
 pub mod frozen;
 pub mod gates;
 pub mod gateway;
+pub mod imported;
 pub mod judge;
 pub mod literature;
 mod run;

@@ -19,8 +19,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod acs;
-pub mod arac;
 pub mod gateway;
 pub mod gpu;
 pub mod http;
@@ -32,6 +30,4 @@ pub mod run;
 pub mod sandbox;
 pub mod secrets;
 pub mod sweep;
-pub mod task;
-mod text_file;
 pub mod witness;

@@ -7,7 +7,9 @@ use scoreproof_ledger::event::Slot;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Evidence, Reader, StreamId};
 
-use crate::findings::Findings;
+use crate::input::Inputs;
+use crate::integrity::Intact;
+use crate::report::Report;
 use crate::{Level, NeverStarted, Problem, Registered};
 
 #[derive(Default)]
@@ -22,22 +24,24 @@ fn name(stream: &StreamInfo) -> String {
 }
 
 /// A signer who shows a run must show everything that its own catalog has about that run.
-pub(crate) fn check_nothing_hidden(ledger: &Reader, findings: &Findings) {
+fn check_nothing_hidden(ledger: &Reader, report: &Report) {
     for stream in ledger.catalog().streams().iter().filter(|stream| !ledger.includes(stream.id)) {
         if let Some(run) = stream.purpose.cites().filter(|run| ledger.includes(run.stream)) {
             let message = format!("{} of the included run {} is left out", name(stream), run.stream.short());
             let code =
                 if stream.purpose.evaluation().is_some() { "hidden-evaluation" } else { "hidden-review" };
-            findings.add(Problem::failed(Level::Protocol, code, message).in_stream(stream.id));
+            report.add(Problem::failed(Level::Protocol, code, message).in_stream(stream.id));
         }
     }
 }
 
-pub(crate) fn check(evidence: &Evidence, findings: &Findings) -> Gaps {
+pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> Gaps {
+    let evidence = intact.evidence();
+    inputs.given().for_each(|ledger| check_nothing_hidden(ledger, report));
     let is_here = |id: StreamId| evidence.stream(id).is_ok_and(|(ledger, _)| ledger.includes(id));
     let mut gaps = Gaps::default();
     for (ledger, stream) in evidence.streams() {
-        let report = |problem: Problem| findings.add(problem.in_stream(stream.id));
+        let add = |problem: Problem| report.add(problem.in_stream(stream.id));
         let included = ledger.includes(stream.id);
         if !included {
             gaps.left_out.push(registered(evidence, stream));
@@ -47,23 +51,23 @@ pub(crate) fn check(evidence: &Evidence, findings: &Findings) -> Gaps {
             if included {
                 let message =
                     format!("{} is not sealed: it is still going, or its writer died", name(stream));
-                report(Problem::incomplete(Level::Integrity, "unsealed-stream", message));
+                add(Problem::incomplete(Level::Integrity, "unsealed-stream", message));
             }
         }
         if let Some(run) = stream.purpose.cites().filter(|run| !included && is_here(run.stream)) {
             let message = format!("{} of the included run {} is not here", name(stream), run.stream.short());
-            report(Problem::incomplete(Level::Protocol, "absent-opinion", message));
+            add(Problem::incomplete(Level::Protocol, "absent-opinion", message));
         }
     }
     for ledger in evidence.ledgers() {
-        note_silent_reviewers(evidence, ledger, findings);
-        never_started(evidence, ledger, &mut gaps.never_started, findings);
+        note_silent_reviewers(evidence, ledger, report);
+        never_started(evidence, ledger, &mut gaps.never_started, report);
     }
     gaps
 }
 
 /// An operator could pass on a reviewer's ledger as it was before their findings.
-fn note_silent_reviewers(evidence: &Evidence, ledger: &Reader, findings: &Findings) {
+fn note_silent_reviewers(evidence: &Evidence, ledger: &Reader, report: &Report) {
     let mut unreviewed = BTreeMap::<_, usize>::new();
     for stream in ledger.catalog().streams().iter().filter(|stream| ledger.includes(stream.id)) {
         let task = stream.purpose.run().and_then(|run| evidence.task(run.task).ok());
@@ -77,7 +81,7 @@ fn note_silent_reviewers(evidence: &Evidence, ledger: &Reader, findings: &Findin
     }
     for (reviewer, runs) in unreviewed {
         let reviewer = reviewer.short();
-        findings.note(format!(
+        report.note(format!(
             "what is here of the named reviewer {reviewer} says nothing on {runs} of the runs; ask them for their latest bundle"
         ));
     }
@@ -98,7 +102,7 @@ fn registered(evidence: &Evidence, stream: &StreamInfo) -> Registered {
     }
 }
 
-fn never_started(evidence: &Evidence, ledger: &Reader, gaps: &mut Vec<NeverStarted>, findings: &Findings) {
+fn never_started(evidence: &Evidence, ledger: &Reader, gaps: &mut Vec<NeverStarted>, report: &Report) {
     let catalog = ledger.catalog();
     let mut started = BTreeMap::<Slot, BTreeSet<Option<&str>>>::new();
     for run in catalog.streams().iter().filter_map(|stream| stream.purpose.run()) {
@@ -112,7 +116,7 @@ fn never_started(evidence: &Evidence, ledger: &Reader, gaps: &mut Vec<NeverStart
             // The integrity level has named it.
             Err(_) if evidence.blob_size(blob).is_none() => continue,
             Err(error) => {
-                findings.damage(&error);
+                report.damage(&error);
                 continue;
             }
         };

@@ -9,7 +9,7 @@ use scoreproof_ledger::tlog::{MAX_NOTE_BYTES, SignedCheckpoint};
 use scoreproof_ledger::{At as _, Error, Evidence, Reader, Result};
 
 use crate::LedgerVerdict;
-use crate::findings::{Findings, checkpoint_code, divergence_code};
+use crate::report::{Report, checkpoint_code, divergence_code};
 
 /// An earlier state of a ledger.
 #[derive(Clone)]
@@ -49,43 +49,38 @@ impl Earlier {
     }
 
     /// The size that `ledger` grew from.
-    fn check(&self, ledger: &Reader, findings: &Findings) -> Option<u64> {
+    fn check(&self, ledger: &Reader, report: &Report) -> Option<u64> {
         let (code, fault) = match &self.state {
             State::Checkpoint(signed) => match signed.check_against(ledger.catalog()) {
                 Ok(()) => return Some(signed.checkpoint.size),
                 Err(fault) => (checkpoint_code(&fault), fault.to_string()),
             },
             State::Copy(earlier) => {
-                match check_growth(earlier, ledger).inspect_err(|error| findings.damage(error)).ok()? {
+                match check_growth(earlier, ledger).inspect_err(|error| report.damage(error)).ok()? {
                     Ok(()) => return Some(earlier.catalog().head().length),
                     Err(divergence) => (divergence_code(&divergence), divergence.to_string()),
                 }
             }
         };
-        findings.fail(code, format!("{}: {fault}", self.path.display()));
+        report.fail(code, format!("{}: {fault}", self.path.display()));
         None
     }
 }
 
 /// `verdicts` are in the order of the evidence's ledgers.
-pub(crate) fn check(
-    evidence: &Evidence,
-    since: &[Earlier],
-    verdicts: &mut [LedgerVerdict],
-    findings: &Findings,
-) {
+pub(crate) fn check(evidence: &Evidence, since: &[Earlier], verdicts: &mut [LedgerVerdict], report: &Report) {
     let ledgers = evidence.ledgers();
     for (index, ledger) in ledgers.iter().enumerate() {
         for fork in ledgers[..index].iter().filter_map(|other| Divergence::of_namesakes(other, ledger)) {
-            findings.fail("fork", fork.to_string());
+            report.fail("fork", fork.to_string());
         }
     }
     for earlier in since {
         match ledgers.iter().position(|ledger| ledger.catalog().origin() == earlier.origin()) {
-            Some(index) => verdicts[index].grew_from.extend(earlier.check(&ledgers[index], findings)),
+            Some(index) => verdicts[index].grew_from.extend(earlier.check(&ledgers[index], report)),
             None => {
                 let (path, origin) = (earlier.path.display(), earlier.origin());
-                findings
+                report
                     .fail("other-ledger", format!("{path}: it is of the ledger {origin}, which is not here"));
             }
         }

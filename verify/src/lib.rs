@@ -1,4 +1,4 @@
-//! Checks scoreproof bundles, published tables and other tools' result files.
+//! The verdict on bundles and ledger folders. It reads paths or [`Bytes`], and writes nothing.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -19,23 +19,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod audit;
 mod check;
 mod completeness;
-mod findings;
 mod history;
 pub mod imported;
 mod input;
 mod integrity;
+mod options;
 mod problem;
-pub mod protocol;
+mod protocol;
+mod report;
 mod scores;
 mod signer;
 mod verdict;
 
-pub use check::{Options, Progress, verify, verify_and_open};
+pub use check::{verify, verify_and_open};
 pub use history::Earlier;
-pub use problem::{Level, Problem, Status};
+pub use input::{Bytes, Open};
+pub use options::{Options, Progress};
+pub use problem::{Caveat, Level, Problem, Status};
+pub use protocol::preview_protocol;
 pub use verdict::{
-    LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Registered, RunScore, Trust, Verdict, WithheldBlob,
+    LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Refusal, Registered, RunScore, Trust, Verdict, WithheldBlob,
 };

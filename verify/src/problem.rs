@@ -61,3 +61,21 @@ impl Problem {
         Self { stream: Some(stream), ..self }
     }
 }
+
+/// What breaks no rule and lowers no status, but a reader should know.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Caveat {
+    /// `None` where it is about a bundle or folder itself.
+    pub stream: Option<StreamId>,
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Caveat {
+    pub(crate) const WITHHELD: &'static str = "withheld";
+
+    /// Whether it names a check that withheld evaluator-only text put out of reach.
+    pub fn is_unchecked(&self) -> bool {
+        self.code == Self::WITHHELD
+    }
+}

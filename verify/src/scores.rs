@@ -6,50 +6,53 @@ use std::fmt::Display;
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Event, Evidence, Fraction, Reader, StreamId, json};
 use scoreproof_rules::judge::Evaluation;
-use scoreproof_rules::score::{StatedScore, StatedScores, Unreadable, official_scores, stated_scores};
+use scoreproof_rules::score::{StatedScore, StatedScores, Unreadable, scores_by, stated_scores};
 
-use crate::findings::Findings;
-use crate::input::Input;
+use crate::input::Inputs;
+use crate::integrity::Intact;
+use crate::protocol::Protocol;
+use crate::report::Report;
 use crate::{Level, Problem};
 
-/// The official scores of every run in `evidence`, which holds all the `inputs`.
-pub(crate) fn check(inputs: &[Input], evidence: &Evidence, findings: &Findings) -> StatedScores {
+/// Holds every run to the protocol, and gives its official score.
+pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> StatedScores {
+    let (evidence, protocol) = (intact.evidence(), Protocol::new(intact, report));
     let mut all = StatedScores::default();
     for ledger in evidence.ledgers() {
-        let official = readable(official_scores(evidence, ledger), findings);
+        let official = readable(scores_by(evidence, ledger, |run| protocol.check_run(run)?.score()), report);
         all.scores.extend(official.scores);
         all.workflows.extend(official.workflows);
     }
-    for input in inputs {
+    for input in &inputs.each {
         let (Some((statement, _)), Some(own)) = (&input.statement, input.evidence.ledgers().first()) else {
             continue;
         };
-        let path = input.path.display();
+        let path = input.source.location().display();
         let stated = match json::parse(statement.predicate.scores.get().as_bytes()) {
             Ok(stated) => stated,
             Err(error) => {
                 let message = format!("{path}: its stated scores cannot be read: {error}");
-                findings.add(Problem::failed(Level::Score, "bad-statement", message));
+                report.add(Problem::failed(Level::Score, "bad-statement", message));
                 continue;
             }
         };
-        let comparison = Comparison { bundle: &path, own, evidence, stated: &stated, findings };
-        if inputs.len() == 1 && evidence.ledgers().len() == 1 {
+        let comparison = Comparison { bundle: &path, own, evidence, stated: &stated, report };
+        if inputs.each.len() == 1 && evidence.ledgers().len() == 1 {
             comparison.against(&all);
         } else {
             let alone = input.evidence.clone().with_blobs_of(evidence);
-            comparison.against(&readable(stated_scores(&alone, own), findings));
-            note_changes(&path, &stated, &all, findings);
+            comparison.against(&readable(stated_scores(&alone, own), report));
+            note_changes(&path, &stated, &all, report);
         }
     }
     all
 }
 
-fn readable((scores, unreadable): (StatedScores, Unreadable), findings: &Findings) -> StatedScores {
+fn readable((scores, unreadable): (StatedScores, Unreadable), report: &Report) -> StatedScores {
     for (run, error) in unreadable {
         let problem = Problem::unreadable(Level::Score, &error);
         let subject = run.map_or("a planned workflow".into(), |run| format!("run {}", run.short()));
-        findings.add(Problem {
+        report.add(Problem {
             message: format!("{subject} cannot be scored: {error}"),
             stream: run,
             ..problem
@@ -72,14 +75,14 @@ struct Comparison<'a> {
     own: &'a Reader,
     evidence: &'a Evidence,
     stated: &'a StatedScores,
-    findings: &'a Findings,
+    report: &'a Report,
 }
 
 impl Comparison<'_> {
     fn against(&self, recomputed: &StatedScores) {
-        let Self { bundle, stated, findings, .. } = self;
+        let Self { bundle, stated, report, .. } = self;
         let fail = |code, run, message: String| {
-            findings.add(Problem {
+            report.add(Problem {
                 stream: run,
                 ..Problem::failed(Level::Score, code, format!("{bundle} {message}"))
             });
@@ -146,7 +149,7 @@ impl Comparison<'_> {
             }
         }
         for run in found.keys().filter(|run| !claimed.contains_key(run)) {
-            findings.note(format!("{bundle} states no score for run {}", run.short()));
+            report.note(format!("{bundle} states no score for run {}", run.short()));
         }
     }
 
@@ -167,14 +170,14 @@ impl Comparison<'_> {
     }
 }
 
-/// A named reviewer's findings, or a later evaluation, can move a score that was true as stated.
-fn note_changes(bundle: &dyn Display, stated: &StatedScores, official: &StatedScores, findings: &Findings) {
+/// A named reviewer's report, or a later evaluation, can move a score that was true as stated.
+fn note_changes(bundle: &dyn Display, stated: &StatedScores, official: &StatedScores, report: &Report) {
     let official = by_run(official);
     for claim in &stated.scores {
         if let Some(now) = official.get(&claim.run).filter(|now| now.exact != claim.exact) {
             let (said, now) = (describe(&claim.score, &claim.exact), describe(&now.score, &now.exact));
             let run = claim.run.short();
-            findings.note(format!(
+            report.note(format!(
                 "{bundle} states {said} for run {run}; with the other ledgers here, it has {now}"
             ));
         }

@@ -4,31 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::tlog::{self, Policy, StreamAttestation};
-use scoreproof_ledger::{EntryId, Evidence, PublicKey, Reader, StreamId};
+use scoreproof_ledger::{PublicKey, Reader, StreamId};
 
-use crate::findings::Findings;
+use crate::input::Inputs;
+use crate::report::Report;
 use crate::{LedgerVerdict, Level, Options, Problem, Status, Trust};
 
-/// `given` are the ledgers that the reader pointed at; the rest came inside those.
 pub(crate) fn check(
-    evidence: &Evidence,
-    given: &BTreeSet<EntryId>,
+    inputs: &Inputs,
     options: &Options,
-    findings: &Findings,
+    report: &Report,
 ) -> (Vec<LedgerVerdict>, BTreeMap<StreamId, StreamAttestation>) {
+    let (evidence, given) =
+        (&inputs.evidence, BTreeSet::from_iter(inputs.given().map(|ledger| ledger.catalog().id())));
     let in_policy = |ledger: &Reader| options.policy.as_ref().is_some_and(|policy| policy.trusts(ledger));
     let tasks = evidence.ledgers().iter().filter(|ledger| in_policy(ledger));
     let tasks =
         tasks.flat_map(|ledger| ledger.catalog().tasks().keys()).filter_map(|&id| evidence.task(id).ok());
     let reviewers: BTreeSet<PublicKey> = tasks.flat_map(|task| task.reviewers.clone()).collect();
     let untrusted = |code, message| {
-        findings.add(Problem {
-            status: Status::Untrusted,
-            level: Level::Signer,
-            code,
-            message,
-            stream: None,
-        });
+        report.add(Problem { status: Status::Untrusted, level: Level::Signer, code, message, stream: None });
     };
 
     let (mut ledgers, mut streams) = (Vec::new(), BTreeMap::new());
@@ -54,11 +49,11 @@ pub(crate) fn check(
         };
 
         let attested = tlog::attested(ledger, options.policy.as_ref(), &options.authorities);
-        let mut attested = attested.inspect_err(|error| findings.damage(error)).unwrap_or_default();
+        let mut attested = attested.inspect_err(|error| report.damage(error)).unwrap_or_default();
         attested
             .problems
             .iter()
-            .for_each(|problem| findings.fail("bad-attestation", format!("{origin}: {problem}")));
+            .for_each(|problem| report.fail("bad-attestation", format!("{origin}: {problem}")));
         let past_checkpoint = catalog.head().length.saturating_sub(size);
         if trust == Trust::Policy && !(shows_streams && only_opinions) {
             let wanted = "the witnesses that the policy requires";
@@ -73,8 +68,7 @@ pub(crate) fn check(
             }
         }
         if past_checkpoint > 0 {
-            findings
-                .note(format!("{origin} has signed entries past checkpoint {size}, and they are read too"));
+            report.note(format!("{origin} has signed entries past checkpoint {size}, and they are read too"));
         }
         ledgers.push(LedgerVerdict {
             origin: origin.into(),

@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 use scoreproof_ledger::task::Mode;
-use scoreproof_ledger::tlog::{AttestedTime, StreamAttestation};
+use scoreproof_ledger::tlog::{AttestedTime, Policy, StreamAttestation};
 use scoreproof_ledger::{BlobId, EntryId, StreamId};
-use scoreproof_replay::imported::Summary;
+use scoreproof_rules::imported::Summary;
 use scoreproof_rules::score::{StatedScore, StatedWorkflow};
 use serde::Serialize;
+use serde::ser::SerializeMap as _;
 
-use crate::protocol::Note;
-use crate::{Level, Problem, Status};
+use crate::{Caveat, Level, Problem, Status};
 
 /// What even the best verdict leaves open.
 pub const NOT_ESTABLISHED: [&str; 3] = [
@@ -38,16 +38,46 @@ pub struct Verdict {
     /// Worst first.
     pub problems: Vec<Problem>,
     pub withheld: Vec<WithheldBlob>,
-    /// Checks that withheld evaluator-only text put out of reach.
-    pub limited: Vec<Note>,
-    /// What broke no rule, but an operator could abuse.
-    pub notes: Vec<Note>,
-    /// Remarks on the bundles and folders themselves.
-    pub remarks: Vec<String>,
+    #[serde(flatten, serialize_with = "by_subject")]
+    pub caveats: Vec<Caveat>,
     pub left_out: Vec<Registered>,
     pub unsealed: Vec<Registered>,
     pub never_started: Vec<NeverStarted>,
     pub not_established: [&'static str; 3],
+}
+
+/// `--json` has three lists of them: unchecked for withheld text, about a stream, and about an input.
+fn by_subject<S: serde::Serializer>(caveats: &[Caveat], serializer: S) -> Result<S::Ok, S::Error> {
+    let (of_streams, of_inputs): (Vec<_>, Vec<_>) =
+        caveats.iter().partition(|caveat| caveat.stream.is_some());
+    let (unchecked, others): (Vec<_>, Vec<_>) =
+        of_streams.into_iter().partition(|caveat| caveat.is_unchecked());
+    let mut lists = serializer.serialize_map(None)?;
+    lists.serialize_entry("limited", &unchecked)?;
+    lists.serialize_entry("notes", &others)?;
+    lists.serialize_entry("remarks", &Vec::from_iter(of_inputs.iter().map(|caveat| &caveat.message)))?;
+    lists.end()
+}
+
+/// Why evidence may not be imported into another ledger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Failed,
+    /// The importer has a policy, and it is not met.
+    Untrusted,
+    /// A level was skipped, as for a later format.
+    Unread,
+}
+
+impl Verdict {
+    /// `None` if the evidence may be imported. Without a policy, any signer's may.
+    pub fn refusal(&self, policy: Option<&Policy>) -> Option<Refusal> {
+        match self.status {
+            Status::Failed => Some(Refusal::Failed),
+            Status::Untrusted if policy.is_some() => Some(Refusal::Untrusted),
+            _ => (!self.skipped.is_empty()).then_some(Refusal::Unread),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

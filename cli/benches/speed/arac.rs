@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use scoreproof_runner::arac::dataset;
+use scoreproof_tasks::arac::dataset;
 
 use crate::lab::{BUNDLE, Cost, LEDGER, Lab, quoted, row, within};
 use crate::{Result, arac_campaign};

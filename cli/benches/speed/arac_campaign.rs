@@ -24,7 +24,7 @@ const WORKSHEET_ROWS: usize = 5;
 pub fn write(ledger: &Ledger, tasks: &Path, systems: usize) -> Result {
     let folders: Vec<_> =
         tasks.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
-    let packages = folders.par_iter().map(|folder| Ok(scoreproof_runner::task::load(folder)?.package));
+    let packages = folders.par_iter().map(|folder| Ok(scoreproof_tasks::load(folder)?.package));
     let packages: Vec<TaskPackage> = packages.collect::<Result<_>>()?;
     let mut workflows = Vec::new();
     for package in &packages {

@@ -1,7 +1,5 @@
 //! `completions`.
 
-use clap::CommandFactory as _;
-
 use crate::failure::{Exit, Result};
 use crate::terminal;
 
@@ -16,9 +14,9 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result {
+    pub fn run(self, mut grammar: clap::Command) -> Result {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Arguments::command(), "scoreproof", &mut script);
+        clap_complete::generate(self.shell, &mut grammar, "scoreproof", &mut script);
         terminal::write(&script).map(|()| Exit::Done)
     }
 }

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "runner")]
 mod acs;
-pub mod archive;
+mod archive;
 mod audit;
 mod completions;
 #[cfg(feature = "runner")]
@@ -54,13 +54,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result {
+    pub fn run(self, context: &Context, grammar: fn() -> clap::Command) -> Result {
         match self {
             Self::View(command) => command.run(context),
             Self::Archive(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Ledger(command) => command.run(context),
-            Self::Completions(arguments) => arguments.run(),
+            Self::Completions(arguments) => arguments.run(grammar()),
             #[cfg(feature = "runner")]
             Self::Task(command) => command.run(context),
             #[cfg(feature = "runner")]

@@ -2,7 +2,7 @@
 
 use scoreproof_ledger::task::{Mode, TaskPackage};
 use scoreproof_ledger::tree::{Node, Tree};
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde_json::Value;
 
 use crate::lab;

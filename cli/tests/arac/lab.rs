@@ -3,7 +3,7 @@
 use scoreproof_fixtures::synthetic;
 use scoreproof_ledger::task::{Mode, TaskPackage};
 use scoreproof_ledger::{StreamId, TaskId};
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde_json::{Value, json};
 
 use crate::support::User;

@@ -1,21 +1,6 @@
 //! The presets of the paper's systems.
 
-use scoreproof_runner::presets::{Preset, names};
-
 use crate::lab;
-
-#[test]
-fn every_preset_renders_a_hostile_topic_as_text() {
-    let topic = "A \"topic\": {{ model }} $(exit 1)\n- two";
-    for name in names() {
-        let rendered = Preset::load(name).unwrap().render("Begin.", topic, "/run".as_ref(), 7200).unwrap();
-        for (path, text) in rendered.files.iter().filter(|(path, _)| path.ends_with(".json")) {
-            assert!(serde_json::from_str::<serde_json::Value>(text).is_ok(), "{name}: {path}");
-        }
-        let in_script = rendered.arguments.iter().any(|word| word.contains("$(exit 1)") && word != topic);
-        assert!(!in_script, "{name} puts the topic inside another argument");
-    }
-}
 
 #[test]
 fn a_pipelines_own_files_become_a_stages_outputs() {

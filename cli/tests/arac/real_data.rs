@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use scoreproof_ledger::task::Check;
 use scoreproof_rules::judge::checks::citations::{Matcher, title_key};
-use scoreproof_runner::arac::dataset::{self, Paper};
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
+use scoreproof_tasks::arac::dataset::{self, Paper};
 use serde_json::Value;
 
 use crate::import::given;

@@ -111,8 +111,11 @@ fn paths_that_escape_links_and_duplicates_are_refused() {
 fn zip_bombs_are_refused() {
     let (lab, bundle, _) = honest();
     let mut zip = zip::ZipWriter::new(std::fs::File::create_new(lab.path("bomb.zip")).unwrap());
-    zip.start_file("bagit.txt", SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Zstd))
-        .unwrap();
+    zip.start_file(
+        "bagit.txt",
+        SimpleFileOptions::DEFAULT.compression_method(zip::CompressionMethod::Deflated),
+    )
+    .unwrap();
     zip.write_all(&vec![0; 4 << 20]).unwrap();
     (0..79).for_each(|copy| zip.deep_copy_file("bagit.txt", &format!("{copy}")).unwrap());
     zip.finish().unwrap();

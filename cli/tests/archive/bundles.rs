@@ -67,7 +67,7 @@ fn it_verifies_unpacked_and_zipped_again() {
     same("unpacked/evidence");
     same("unpacked");
 
-    let zip64 = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Zstd).large_file(true);
+    let zip64 = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated).large_file(true);
     bundle.write_as(&lab.path("zip64.zip"), "./", zip64);
     same("zip64.zip");
 

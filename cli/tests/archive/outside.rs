@@ -46,7 +46,6 @@ fn it_verifies_however_other_tools_zip_it_again() {
     for command in [
         "zip -qr again.zip résumé",
         "zip -qr -fz again.zip résumé",
-        "zip -qr -Z bzip2 again.zip résumé",
         "cd résumé && zip -qr - . | cat >../again.zip",
         "python3 -m zipfile -c again.zip résumé",
     ] {

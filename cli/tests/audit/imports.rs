@@ -3,7 +3,7 @@
 use scoreproof_ledger::event::{AuditVerdict, ImportEvent, Purpose};
 use scoreproof_ledger::tlog::policy_text;
 use scoreproof_ledger::{BlobId, Event};
-use scoreproof_replay::imported::Import;
+use scoreproof_rules::imported::Import;
 use serde_json::json;
 
 use crate::samples::{self, eval, inspect, paperbench, text};

@@ -6,7 +6,6 @@ mod support;
 mod against;
 mod imports;
 mod outside;
-mod properties;
 mod published;
 mod relations;
 mod results;

@@ -77,7 +77,7 @@ fn no_changed_byte_of_an_archive_gives_a_panic_or_another_matching_score() {
         let mut damaged = whole.clone();
         damaged[at] ^= 0x55;
         user.write("log.eval", damaged);
-        let found = scoreproof_verify::audit::audit(&user.path("log.eval"), &Default::default());
+        let found = scoreproof_audit::audit(&user.path("log.eval"), &Default::default());
         let score = found.iter().flat_map(|found| found.checks()).find(|check| check.column == "accuracy");
         assert!(
             score.and_then(|check| check.recomputed.as_deref()).is_none_or(|score| score == "0.666666666667"),

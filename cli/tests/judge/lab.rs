@@ -4,7 +4,6 @@ use scoreproof_fixtures::synthetic;
 use scoreproof_ledger::task::{Mode, Task, TaskPackage};
 use scoreproof_ledger::tlog::policy_text;
 use scoreproof_ledger::{Ledger, StreamId, TaskId};
-use scoreproof_verify::protocol;
 use serde_json::Value;
 
 use crate::support::mock_judge::MockJudge;
@@ -67,15 +66,11 @@ impl Lab {
         self.user.run(&[&["verify", "--json", "--trust", "trust.policy"], paths].concat())
     }
 
-    pub fn protocol(&self) -> protocol::Report {
-        protocol::check(&self.ledger.evidence().unwrap())
-    }
-
     #[track_caller]
     pub fn keeps_protocol(&self) -> Vec<&'static str> {
-        let report = self.protocol();
-        assert_eq!(report.problems, []);
-        report.notes.iter().map(|note| note.code).collect()
+        let (problems, caveats) = scoreproof_verify::preview_protocol(&self.ledger.evidence().unwrap());
+        assert_eq!(problems, []);
+        caveats.iter().map(|caveat| caveat.code).collect()
     }
 }
 

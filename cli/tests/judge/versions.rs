@@ -40,7 +40,7 @@ fn a_project_that_the_first_release_left_unfinished_is_carried_on() {
         let mut command = user.command(&[&["--json", "--ledger", "ledger"], arguments].concat());
         Output::of(command.env("SCOREPROOF_HOME", user.path("home")), "").exits(0).json()
     };
-    let task = scoreproof_runner::task::load(Path::new(&user.path("task"))).unwrap().package.task;
+    let task = scoreproof_tasks::load(Path::new(&user.path("task"))).unwrap().package.task;
     assert_eq!(json!(task.id()), left["task"], "the same folder is the same task");
     for (name, requests) in [("never_judged", 2), ("open", 1), ("sealed", 1)] {
         let (left, server) = (&left["runs"][name], MockJudge::rating(|_| 2));

@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::PermissionsExt as _;
 
-use scoreproof_runner::presets::{self, Preset};
 use serde_json::{Value, json};
 
 use crate::lab::{HAND_IN, Lab, Record};
@@ -130,14 +129,6 @@ fn a_scripted_agent_of_the_demo_is_labelled_as_one() {
     let run = lab.user.json(&["run", "demo", "--agent", "scripted-hasty", "--stage", "S1"]);
     assert_eq!(run["system"], "scripted-hasty");
     assert_eq!(lab.record(&run["run"]).one("agent.started")["scripted"], true);
-}
-
-#[test]
-fn every_built_in_preset_loads() {
-    assert!(presets::names().count() >= 7);
-    for name in presets::names() {
-        assert_eq!(Preset::load(name).unwrap().name, name);
-    }
 }
 
 #[test]

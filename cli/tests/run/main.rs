@@ -10,5 +10,4 @@ mod recorder;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
-mod tokens;
 mod workspace;

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use scoreproof_runner::task::{self, TaskError};
+use scoreproof_tasks::{self as task, TaskError};
 use serde_json::json;
 
 use crate::support::User;

@@ -3,7 +3,7 @@
 use scoreproof_ledger::event::Metric;
 use scoreproof_ledger::task::Wording;
 use scoreproof_rules::gates::criteria::decide;
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde_json::json;
 
 use crate::export_and_verify;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use scoreproof_ledger::task::{Mode, Wording};
 use scoreproof_ledger::{Ledger, json};
 use scoreproof_runner::run::{self, Agent, Finished, Options};
-use scoreproof_runner::task::{self, LoadedTask};
+use scoreproof_tasks::{self as task, LoadedTask};
 use serde_json::{Value, json};
 
 use crate::support::mock_judge::MockJudge;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use scoreproof_ledger::task::{Mode, Task};
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde_json::Value;
 
 use crate::export_and_verify;

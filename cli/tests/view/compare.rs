@@ -1,21 +1,8 @@
-use scoreproof_replay::statistics::weighted_kappa;
 use serde_json::json;
 
 use crate::lab::{Grid, Lab};
 use crate::support::User;
 use crate::support::mock_judge::MockJudge;
-
-#[test]
-fn kappa_follows_its_definition() {
-    // Disagreements of 1 and 2 in five items, against those of all 25 pairings.
-    let pairs = [(0.0, 0.0), (1.0, 1.0), (2.0, 2.0), (1.0, 2.0), (2.0, 0.0)];
-    let by_chance =
-        |power| pairs.iter().flat_map(|a| pairs.map(|b| f64::abs(a.0 - b.1).powi(power))).sum::<f64>();
-    assert_eq!(weighted_kappa(&pairs, 1), Some(1.0 - 15.0 / by_chance(1)));
-    assert_eq!(weighted_kappa(&pairs, 2), Some(1.0 - 25.0 / by_chance(2)));
-    assert_eq!(weighted_kappa(&[(0.0, 1.0), (1.0, 0.0)], 2), Some(-1.0));
-    assert_eq!(weighted_kappa(&[(3.0, 3.0), (3.0, 3.0)], 2), None);
-}
 
 #[test]
 fn a_strangers_second_opinion_is_compared_from_two_bundles() {

@@ -1,9 +1,8 @@
 use scoreproof_fixtures::synthetic;
 use scoreproof_ledger::event::{Plan, PlannedWorkflow, Slot};
 use scoreproof_ledger::task::{JudgeSpec, Mode};
-use scoreproof_replay::statistics::interval;
 
-use crate::lab::{HOSTILE, Lab};
+use crate::lab::{HOSTILE, Lab, Script};
 
 #[test]
 fn repeats_get_a_mean_and_an_interval_and_ties_share_a_rank() {
@@ -20,16 +19,6 @@ fn repeats_get_a_mean_and_an_interval_and_ties_share_a_rank() {
     let compared = lab.user.run(&["compare", "never", "OFTEN"]).exits(0).says("+2.2").says("+25.0");
     compared.says("3 of 3 scored; 95% interval [44.4, 55.6]");
     lab.user.run(&["compare", "never", "nobody"]).exits(2).says("no run has the system `nobody`");
-}
-
-#[test]
-fn intervals_use_students_t() {
-    for (count, t) in [(2, 12.706), (3, 4.303), (6, 2.571), (11, 2.228), (31, 2.042), (1001, 1.962)] {
-        // One value of `count` among zeros has a mean of 1 and a standard error of 1.
-        let values = [vec![f64::from(count)], vec![0.0; count as usize - 1]].concat();
-        assert!((interval(&values).unwrap()[1] - 1.0 - t).abs() < 5e-4, "{count}");
-    }
-    assert_eq!((interval(&[]), interval(&[1.0])), (None, None));
 }
 
 #[test]
@@ -83,7 +72,7 @@ fn runs_without_a_score_stay_visible() {
     let mut stage = synthetic::Run::new(lab.task_id, "b");
     (stage.purpose.mode, stage.purpose.stage) = (Mode::Stagewise, Some("S1".into()));
     stage.purpose.slot = Some(Slot { plan, workflow: 2 });
-    lab.judged(Lab::script_of(stage.earning(&lab.task, |_| 2)));
+    lab.judged(Script::new(stage.earning(&lab.task, |_| 2)));
     lab.write(lab.script("unjudged", |_| 4));
     lab.script("abandoned", |_| 4).run.start(&lab.ledger, &lab.task).unwrap().commit().unwrap();
 

@@ -2,12 +2,13 @@
 
 mod browser;
 mod compare;
-mod diagnostics;
 mod explain;
 mod lab;
 mod leaderboard;
 mod paper;
 mod replay;
 mod report;
+#[path = "../../../replay/tests/views/script.rs"]
+mod script;
 #[path = "../support/mod.rs"]
 mod support;

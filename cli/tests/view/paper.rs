@@ -142,7 +142,7 @@ pub fn reconstruction() -> Lab {
             let mut run = synthetic::Run::new(lab.task_id, system);
             (run.purpose.mode, run.purpose.stage, run.purpose.slot) =
                 (Mode::Stagewise, Some(stage.into()), slot);
-            let script = Lab::script_of(run.earning(&lab.task, |item| ratings[item]));
+            let script = Script::new(run.earning(&lab.task, |item| ratings[item]));
             lab.judged(spend(script, seconds / 7.0, millions.map(|all| all / 7.0), Accuracy::Exact));
         }
     }

@@ -47,8 +47,8 @@ fn is_litter(container: &dyn Files, path: &str) -> bool {
 }
 
 impl Bag {
-    pub(super) fn zipped(path: &Path) -> Result<Self> {
-        let container = Arc::new(Zipped::open(path)?);
+    pub(super) fn zipped(zip: Zipped) -> Result<Self> {
+        let (path, container) = (&zip.location().to_owned(), Arc::new(zip));
         let members = container.list("").at(path)?;
         let tops = members.iter().flat_map(|path| MARKERS.iter().filter_map(|name| path.strip_suffix(name)));
         match tops.filter(|top| top.is_empty() || top.ends_with('/')).min_by_key(|top| top.len()) {

@@ -1,16 +1,8 @@
 //! Whether one copy of a ledger grew out of another.
 
-use super::views::is_sealed;
+use super::Divergence;
 use crate::chain::Chain;
 use crate::{EntryId, Reader, Result, StreamId};
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Divergence {
-    #[error("the ledger {origin} was rolled back: its catalog had {earlier} entries, and has {later} here")]
-    Rollback { origin: String, earlier: u64, later: u64 },
-    #[error("the ledger {origin} has forked: two copies differ at entry {seq} of {chain}")]
-    Fork { origin: String, chain: Chain, seq: u64 },
-}
 
 impl Divergence {
     /// Two ledgers under one name and key have forked at their very first entry.
@@ -56,4 +48,8 @@ fn ids(ledger: &Reader, stream: StreamId) -> Result<Vec<EntryId>> {
         ledger.visit(stream, |entry, _| ids.push(entry.id))?;
     }
     Ok(ids)
+}
+
+pub(super) fn is_sealed(ledger: &Reader, stream: StreamId) -> bool {
+    ledger.catalog().stream(stream).is_some_and(|stream| stream.seal.is_some())
 }

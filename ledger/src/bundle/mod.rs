@@ -5,38 +5,35 @@
 
 mod bag;
 pub mod bagit;
-mod credentials;
 pub mod dsse;
-mod export;
-mod import;
 mod inventory;
 mod lineage;
-mod metadata;
-mod packer;
 mod publication;
 mod selection;
 mod snapshot;
 mod source;
 mod statement;
-mod stops;
 mod supplied;
 mod unzip;
 mod views;
+#[cfg(feature = "write")]
+mod write;
 
 pub use bag::{Bag, Members};
-pub use credentials::{Scanner, Sighting};
-pub use export::{Exported, Extras, export};
-pub use import::{Imported, import};
 pub use inventory::{Inventory, Place, Use};
-pub use lineage::{Divergence, check_growth};
+pub use lineage::check_growth;
 pub use publication::Publication;
 pub use selection::{Choice, Revealed, Selection};
 pub use source::Source;
 pub(crate) use source::with_imports;
 pub use statement::{FORMAT, LedgerHead, Predicate, Statement, StatementFault, Withheld};
-pub use stops::Stop;
 pub use supplied::supplied;
+pub use unzip::ReaderAt;
 pub(crate) use views::merge;
+#[cfg(feature = "write")]
+pub use write::*;
+
+pub use crate::fault::{BundleFault, Divergence};
 
 /// Where things stand inside a bundle.
 pub mod paths {
@@ -73,31 +70,4 @@ pub mod paths {
     pub fn of_ledger(index: usize, ledger: &crate::Reader) -> String {
         if index == 0 { String::new() } else { imported(ledger.catalog().id()) + "/" }
     }
-}
-
-/// Why a file is refused as a bundle, before anything in it is read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BundleFault {
-    #[error("it is not a zip file, or it is cut off ({0})")]
-    NotAZip(String),
-    #[error("it holds no bundle")]
-    NotABundle,
-    #[error("the member {0:?} would land outside its folder")]
-    UnsafePath(String),
-    #[error("the member {0:?} appears twice")]
-    Duplicate(String),
-    #[error("the member {0:?} has a second name, under which other tools would unpack it")]
-    TwoNames(String),
-    #[error("the member {0:?} is a link, not a file")]
-    Link(String),
-    #[error("the member {0:?} shares its bytes with another, as in a zip bomb")]
-    Overlap(String),
-    #[error("it unpacks to {unpacked} bytes, past the limit of {limit} for its size, as a zip bomb would")]
-    Bomb { unpacked: u64, limit: u64 },
-    #[error("it is past the limit of {0}")]
-    PastLimit(&'static str),
-    #[error("the member {member:?} is {how}, which this release does not read")]
-    Unsupported { member: String, how: String },
-    #[error("{0}")]
-    Diverged(Divergence),
 }

@@ -5,15 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read as _;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Selection, Withheld};
-use crate::blob::BlobBatch;
 use crate::catalog::Catalog;
 use crate::chain::Chain;
-use crate::disk::Store;
 use crate::files::Files;
 use crate::tlog::{Checkpoint, CheckpointFault, SignedCheckpoint};
 use crate::{At as _, BlobId, Error, Result, SecretKey, json, layout};
@@ -81,11 +78,6 @@ impl Publication {
             files.open(Self::INDEX).and_then(|file| file.take(Self::MAX_BYTES).read_to_end(&mut bytes));
         read.at(files.location().join(Self::INDEX))?;
         Self::parse(&bytes, id).map(Some)
-    }
-
-    /// For the blobs of a copy, which has no key and so no [`crate::Ledger`].
-    pub fn blobs_of_copy(root: &Path) -> Result<BlobBatch> {
-        Ok(BlobBatch::new(&Store::at(root).join()?))
     }
 }
 

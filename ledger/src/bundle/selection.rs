@@ -9,15 +9,14 @@ use super::snapshot::Snapshot;
 use super::source::imported_files;
 use super::{Inventory, Use, Withheld, paths};
 use crate::catalog::StreamInfo;
-use crate::chain::Chain;
 use crate::event::Purpose;
 use crate::files::Files;
 use crate::{BlobId, Error, Evidence, Reader, Result, StreamId};
 
-const NOT_HELD: &str = "the exporting ledger does not hold it";
-const ALSO_EVALUATOR_ONLY: &str = "it is a copy of evaluator-only text";
+pub(super) const NOT_HELD: &str = "the exporting ledger does not hold it";
+pub(super) const ALSO_EVALUATOR_ONLY: &str = "it is a copy of evaluator-only text";
 
-/// The operator's wishes. The default is every stream but drafts, with evaluator-only text kept back.
+/// What the operator chose. The default is every stream but drafts, with evaluator-only text kept back.
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
     /// Runs or other streams. A run always comes with everything that is about it.
@@ -38,7 +37,7 @@ impl Choice {
     /// Too short a start would allow what nobody has looked at.
     const MIN_DIGITS: usize = 8;
 
-    fn takes_unasked(&self, stream: &StreamInfo) -> bool {
+    pub(super) fn takes_unasked(&self, stream: &StreamInfo) -> bool {
         self.streams.is_empty() && (self.drafts || !matches!(stream.purpose, Purpose::Draft { .. }))
     }
 
@@ -61,12 +60,13 @@ pub struct Revealed {
 
 /// A consistent snapshot of what goes out. Writers may go on meanwhile.
 pub struct Selection {
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     pub(super) choice: Choice,
     pub(super) blobs: BTreeMap<BlobId, Use>,
-    source: Evidence,
+    pub(super) source: Evidence,
     files: Arc<Snapshot>,
     evidence: Evidence,
-    streams: BTreeSet<StreamId>,
+    pub(super) streams: BTreeSet<StreamId>,
     withheld: Vec<Withheld>,
     revealed: BTreeMap<String, Revealed>,
 }
@@ -181,30 +181,6 @@ impl Selection {
     /// By the kind of entry that names them.
     pub fn revealed(&self) -> &BTreeMap<String, Revealed> {
         &self.revealed
-    }
-
-    /// Evidence that is also evaluator-only text. It is kept back until the operator rules on it.
-    pub(super) fn awaiting_ruling(&self) -> impl Iterator<Item = BlobId> {
-        let copies = self.withheld.iter().filter(|kept| kept.reason.as_deref() == Some(ALSO_EVALUATOR_ONLY));
-        copies.map(|kept| kept.blob)
-    }
-
-    /// Fails if the first ledger has lost something of its own. An import may never have held it.
-    pub(super) fn check_nothing_lost(&self) -> Result<()> {
-        let own = self.source.ledgers()[0].catalog();
-        let wanted = |stream: &&StreamInfo| {
-            let cites_included = stream.purpose.cites().is_some_and(|run| self.streams.contains(&run.stream));
-            own.stream(stream.id).is_some() && (self.choice.takes_unasked(stream) || cites_included)
-        };
-        if let Some(stream) = self.left_out().find(wanted) {
-            return Err(Error::MissingStream(stream.id));
-        }
-        let is_own = |blob| match self.blobs[&blob].place.chain() {
-            Chain::Catalog => self.source.ledgers().len() == 1,
-            Chain::Stream(stream) => own.stream(stream).is_some(),
-        };
-        let mut absent = self.withheld.iter().filter(|kept| kept.reason.as_deref() == Some(NOT_HELD));
-        absent.find(|kept| is_own(kept.blob)).map_or(Ok(()), |kept| Err(Error::MissingBlob(kept.blob)))
     }
 }
 

@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::blob::Checked;
 use crate::catalog::StreamInfo;
 use crate::chain::{self, Found};
+use crate::evidence::HashCheck;
 use crate::files::{Files, is_under};
 use crate::{At as _, BlobId, Entry, Evidence, Reader, Result, layout};
 
@@ -96,7 +96,7 @@ impl Files for Snapshot {
             Member::Chain { size: 0, .. } => Box::new(io::empty()),
             Member::Chain { ledger, path, size } => Box::new(ledger.files().open(path)?.take(*size)),
             Member::Blob { id, .. } => {
-                Box::new(Checked::new(self.evidence.open_unchecked(*id).map_err(io::Error::other)?, *id))
+                Box::new(HashCheck::new(self.evidence.open_unchecked(*id).map_err(io::Error::other)?, *id))
             }
         })
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::unzip::{ReaderAt, Zipped};
 use super::views::Subfolder;
 use super::{Bag, BundleFault, Divergence, paths};
 use crate::chain::Chain;
@@ -23,7 +24,7 @@ impl Source {
     pub fn open(path: &Path) -> Result<Self> {
         // A catalog added beside a bundle's statement must not spare that statement its check.
         if path.is_file() {
-            Ok(Self::bundle(Bag::zipped(path)?))
+            Ok(Self::bundle(Bag::zipped(Zipped::open(path)?)?))
         } else if path.join(layout::CATALOG).exists() && !Bag::is_at(path) {
             Ok(Self { files: Arc::new(PackedFolder::new(path)), bag: None })
         } else {
@@ -31,7 +32,17 @@ impl Source {
         }
     }
 
-    pub fn bundle(bag: Bag) -> Self {
+    /// A bundle of `size` bytes that is no file, such as one in memory. `name` is for messages.
+    pub fn from_bytes(name: &str, bytes: impl ReaderAt + Send + Sync + 'static, size: u64) -> Result<Self> {
+        Bag::zipped(Zipped::new(name.as_ref(), Arc::new(bytes), size)?).map(Self::bundle)
+    }
+
+    /// The zip or folder that was opened.
+    pub fn location(&self) -> &Path {
+        self.bag.as_ref().map_or(self.files.location(), Bag::location)
+    }
+
+    fn bundle(bag: Bag) -> Self {
         Self { files: Arc::new(Subfolder::new(bag.files.clone(), paths::LEDGER)), bag: Some(bag) }
     }
 

@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub use rawzip::ReaderAt;
 use rawzip::extra_fields::ExtraFieldId;
-use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder, ZipFileHeaderRecord};
+use rawzip::{
+    CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder, ZipFileHeaderRecord, ZipLocator,
+};
 
 use super::BundleFault;
 use crate::files::{Files, is_under};
@@ -18,24 +22,20 @@ const MAX_NAME_BYTES: usize = 1024;
 /// Room for a member's name and the extra fields that zip tools write.
 const LOCAL_HEADER_BYTES: usize = 4096;
 const FIXED_HEADER_BYTES: u64 = 30;
-const MAX_WINDOW_LOG: u32 = 26;
-const METHODS: [CompressionMethod; 6] = [
-    CompressionMethod::STORE,
-    CompressionMethod::DEFLATE,
-    CompressionMethod::DEFLATE64,
-    CompressionMethod::BZIP2,
-    CompressionMethod::LZMA,
-    CompressionMethod::ZSTD,
-];
+/// Windows' own tool turns to Deflate64 for large files.
+const METHODS: [CompressionMethod; 3] =
+    [CompressionMethod::STORE, CompressionMethod::DEFLATE, CompressionMethod::DEFLATE64];
 
 /// The most that a zip of `bytes` may unpack to, so that the work stays in proportion to the file.
 pub(super) fn unpacked_limit(bytes: u64) -> u64 {
     bytes.saturating_mul(100).saturating_add(256 << 20)
 }
 
+pub(super) type Content = Arc<dyn ReaderAt + Send + Sync>;
+
 pub(super) struct Zipped {
     path: PathBuf,
-    archive: ZipArchive<FileReader>,
+    archive: ZipArchive<Content>,
     members: BTreeMap<Box<str>, (ZipArchiveEntryWayfinder, CompressionMethod)>,
 }
 
@@ -43,13 +43,20 @@ impl Zipped {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).at(path)?;
         let bytes = file.metadata().at(path)?.len();
-        Self::index(path, file, bytes).map_err(|fault| Error::Bundle { path: path.into(), fault })
+        Self::new(path, Arc::new(FileReader::from(file)), bytes)
     }
 
-    fn index(path: &Path, file: File, bytes: u64) -> Result<Self, BundleFault> {
+    /// `path` only names it.
+    pub fn new(path: &Path, content: Content, bytes: u64) -> Result<Self> {
+        Self::index(path, content, bytes).map_err(|fault| Error::Bundle { path: path.into(), fault })
+    }
+
+    fn index(path: &Path, content: Content, bytes: u64) -> Result<Self, BundleFault> {
         let not_a_zip = |error: rawzip::Error| BundleFault::NotAZip(error.to_string());
         let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
-        let archive = ZipArchive::from_file(file, &mut buffer).map_err(not_a_zip)?;
+        let archive = ZipLocator::new()
+            .locate_in_reader(content, &mut buffer, bytes)
+            .map_err(|(_, error)| not_a_zip(error))?;
         let (mut members, mut count, mut unpacked) = (BTreeMap::new(), 0, 0u64);
         let mut records = archive.entries(&mut buffer);
         while let Some(record) = records.next_entry().map_err(not_a_zip)? {
@@ -143,13 +150,6 @@ impl Files for Zipped {
         let input: Box<dyn Read + Send> = match method {
             CompressionMethod::DEFLATE => Box::new(flate2::bufread::DeflateDecoder::new(buffered(packed))),
             CompressionMethod::DEFLATE64 => Box::new(deflate64::Deflate64Decoder::new(packed)),
-            CompressionMethod::BZIP2 => Box::new(bzip2::read::BzDecoder::new(packed)),
-            CompressionMethod::LZMA => Box::new(lzma(buffered(packed), size)?),
-            CompressionMethod::ZSTD => {
-                let mut decoder = zstd::Decoder::new(packed)?;
-                decoder.window_log_max(MAX_WINDOW_LOG)?;
-                Box::new(decoder)
-            }
             _ => Box::new(packed),
         };
         Ok(Box::new(Exact { input, left: size }))
@@ -166,15 +166,6 @@ impl Files for Zipped {
     fn location(&self) -> &Path {
         &self.path
     }
-}
-
-/// In a zip, LZMA data follows a version, a length, the coder's properties and its window size.
-fn lzma(mut packed: impl Read, size: u64) -> io::Result<impl Read> {
-    let mut header = [0; 9];
-    packed.read_exact(&mut header)?;
-    let [_, _, _, _, properties, window @ ..] = header;
-    let window = u32::from_le_bytes(window).min(1 << MAX_WINDOW_LOG);
-    lzma_rust2::LzmaReader::new_with_props(packed, size, properties, window, None)
 }
 
 /// Holds a member to the size that the zip declares, which the limits were checked against.

@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::lineage::is_sealed;
 use super::{BundleFault, check_growth};
 use crate::files::{Files, is_under};
-use crate::{Error, Reader, Result, StreamId, layout};
+use crate::{Error, Reader, Result, layout};
 
 pub(super) struct Subfolder {
     parent: Arc<dyn Files>,
@@ -84,10 +85,6 @@ impl Copies {
         let whole = holders.filter(|copy| is_sealed(copy, stream) || !is_sealed(&self.readers[0], stream));
         whole.map(Reader::files).max_by_key(|files| files.size(path))
     }
-}
-
-pub(super) fn is_sealed(ledger: &Reader, stream: StreamId) -> bool {
-    ledger.catalog().stream(stream).is_some_and(|stream| stream.seal.is_some())
 }
 
 impl Files for Copies {

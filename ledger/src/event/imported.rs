@@ -16,6 +16,38 @@ event_family!(ImportEvent in Import {
 });
 
 impl ImportEvent {
+    /// The entry without the text that it quotes. An entry cannot be withheld, as a file can.
+    pub fn unquoted(self) -> Self {
+        /// A longer value that is no number may be text, such as the pair of sentences that BLEU compares.
+        const MAX_GRADE_BYTES: usize = 16;
+        match self {
+            Self::ImportedCall(call) => Self::ImportedCall(ImportedCall {
+                reply: String::new(),
+                error: call.error.as_ref().map(|_| String::new()),
+                ..call
+            }),
+            Self::ImportedScore(score) => {
+                let is_grade =
+                    |value: &String| value.len() <= MAX_GRADE_BYTES || value.parse::<f64>().is_ok();
+                let value =
+                    score.value.clone().map(|value| if is_grade(&value) { value } else { "…".into() });
+                Self::ImportedScore(ImportedScore {
+                    value,
+                    question: None,
+                    answer: None,
+                    explanation: None,
+                    ..score
+                })
+            }
+            other => other,
+        }
+    }
+
+    /// Whether both would be stored as the same bytes.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.kind() == other.kind() && crate::json::encode(self) == crate::json::encode(other)
+    }
+
     pub(super) fn references(&self) -> Vec<Reference> {
         match self {
             Self::ImportedFile(file) => vec![Reference::Blob(file.blob)],

@@ -7,10 +7,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
 /// Hashing a larger index would cost more than it saves, so it is started afresh.
 const MAX_BYTES: u64 = 512 << 20;
+const MAX_MEMO_BYTES: usize = 128 << 20;
 const CACHE_BYTES: u64 = 8 << 20;
 const DATA: &str = "sled";
 const DIGEST: &str = "digest";
@@ -42,14 +45,33 @@ impl Database {
         Some(Self { sled, _closing: Closing { folder, lock } })
     }
 
-    pub fn get<T>(&self, slot: Hash, stamp: Hash, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
-        let stored = self.sled.get(slot.as_bytes()).ok()??;
-        let (stated, value) = stored.split_first_chunk::<32>()?;
-        (checksum(slot, stamp, value) == *stated).then(|| decode(value))?
-    }
-
-    pub fn put(&self, slot: Hash, stamp: Hash, value: &[u8]) {
-        let _ = self.sled.insert(slot.as_bytes(), [checksum(slot, stamp, value).as_bytes(), value].concat());
+    pub fn memo<T: Serialize + DeserializeOwned, E>(
+        &self,
+        slot: Hash,
+        stamp: Hash,
+        compute: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let config = bincode::config::standard().with_limit::<MAX_MEMO_BYTES>();
+        let decode =
+            |bytes: &[u8]| bincode::serde::decode_from_slice(bytes, config).ok().map(|(value, _)| value);
+        let stored = self.sled.get(slot.as_bytes()).ok().flatten();
+        let stored = stored.as_ref().and_then(|stored| stored.split_first_chunk::<32>());
+        let intact = stored.filter(|(stated, bytes)| checksum(slot, stamp, bytes) == **stated);
+        if let Some(value) = intact.and_then(|(_, bytes)| decode(bytes)) {
+            return Ok(value);
+        }
+        let value = compute()?;
+        if let Ok(bytes) = bincode::serde::encode_to_vec(&value, config) {
+            debug_assert!(
+                decode(&bytes).is_some(),
+                "{} does not survive bincode",
+                std::any::type_name::<T>()
+            );
+            let _ = self
+                .sled
+                .insert(slot.as_bytes(), [checksum(slot, stamp, &bytes).as_bytes(), &bytes[..]].concat());
+        }
+        Ok(value)
     }
 }
 
@@ -69,7 +91,7 @@ fn checksum(slot: Hash, stamp: Hash, value: &[u8]) -> Hash {
 /// It covers the program too, since another build may give other answers.
 fn digest(data: &Path) -> Option<Hash> {
     let (mut hasher, mut room) = (blake3::Hasher::new(), MAX_BYTES);
-    hasher.update(super::file_stamp(&std::env::current_exe().ok()?.metadata().ok()?).as_bytes());
+    hasher.update(super::key::file_stamp(&std::env::current_exe().ok()?.metadata().ok()?).as_bytes());
     for entry in WalkDir::new(data).sort_by_file_name() {
         let entry = entry.ok()?;
         hasher.update(entry.file_name().as_encoded_bytes());

@@ -77,10 +77,9 @@ impl Outline {
             (head.length, head.last) =
                 (before.map_or(0, |block| block.end_seq), before.map(|block| EntryId(block.last)));
             let mut entries = Vec::new();
-            chain::parse_lines(bytes.as_slice(), head.chain, |entry, _| {
+            chain::read(bytes.as_slice(), head.chain, u64::MAX, chain::parse, |entry, _| {
                 let entry = entry.map_err(|fault| head.damaged(fault))?;
-                head.follow(entries.push_mut(entry), stream.key).map_err(|fault| head.damaged(fault))?;
-                Ok(true)
+                head.follow(entries.push_mut(entry), stream.key).map_err(|fault| head.damaged(fault))
             })?;
             if head.last != Some(EntryId(block.last)) {
                 return Err(Error::DamagedEntry {

@@ -74,6 +74,7 @@ impl ScaleRow {
 }
 
 impl ProfileFile {
+    #[cfg(feature = "toml")]
     pub fn parse(text: &str) -> Result<Self, String> {
         toml::from_str(text).map_err(|error| error.to_string())
     }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::SignedCheckpoint;
 use crate::chain::{self, Found};
-use crate::files::Files;
-use crate::{At as _, Error, Result, json, layout, reader};
+use crate::files::{self, Files};
+use crate::{At as _, Error, Result, json, layout};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +53,7 @@ impl Attestation {
 
 /// The whole lines within the file's first `bytes`.
 pub(crate) fn read_attestations(files: &dyn Files, bytes: u64) -> Result<Vec<Attestation>> {
-    let Some(file) = reader::open(files, layout::ATTESTATIONS)? else { return Ok(Vec::new()) };
+    let Some(file) = files::open_if_there(files, layout::ATTESTATIONS)? else { return Ok(Vec::new()) };
     let (mut input, mut line, mut all) = (BufReader::new(file.take(bytes)), Vec::new(), Vec::new());
     loop {
         let parsed = match chain::read_line(&mut input, &mut line).at(layout::ATTESTATIONS)? {

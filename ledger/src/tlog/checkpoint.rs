@@ -6,22 +6,9 @@ use std::io::Read as _;
 use super::merkle::{decode_hash, encode_hash};
 use super::{KeyKind, MAX_NOTE_BYTES, Note, NoteError, VerifierKey};
 use crate::catalog::Catalog;
-use crate::files::Files;
+use crate::fault::CheckpointFault;
+use crate::files::{self, Files};
 use crate::{At as _, Error, PublicKey, SecretKey, Sha256};
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CheckpointFault {
-    #[error("{0}")]
-    Signature(#[from] NoteError),
-    #[error("it is not a checkpoint: its lines must be an origin, a size and a root")]
-    Malformed,
-    #[error("it is a checkpoint of another ledger, {0}")]
-    OtherLedger(String),
-    #[error("rollback: it covers {signed} entries, but the catalog holds only {present}")]
-    Rollback { signed: u64, present: u64 },
-    #[error("fork: it covers {size} entries that are not the first {size} of this catalog")]
-    Fork { size: u64 },
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
@@ -75,7 +62,7 @@ impl SignedCheckpoint {
 
     /// `None` if there is no such file.
     pub fn read(files: &dyn Files, path: &str) -> crate::Result<Option<Self>> {
-        let Some(file) = crate::reader::open(files, path)? else { return Ok(None) };
+        let Some(file) = files::open_if_there(files, path)? else { return Ok(None) };
         let (mut bytes, path) = (Vec::new(), files.location().join(path));
         file.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes).at(&path)?;
         Self::parse(&bytes).map(Some).map_err(|fault| Error::Checkpoint { path, fault })

@@ -14,7 +14,9 @@ mod timestamp;
 pub(crate) use attestation::read_attestations;
 pub use attestation::{Attestation, Reply};
 pub use attested::{Attested, AttestedTime, Attester, StreamAttestation, attested};
-pub use checkpoint::{Checkpoint, CheckpointFault, SignedCheckpoint, log_key, parse_size};
+pub use checkpoint::{Checkpoint, SignedCheckpoint, log_key, parse_size};
 pub use note::{KeyKind, MAX_NOTE_BYTES, Note, NoteError, SignatureLine, VerifierKey};
 pub use policy::{MAX_POLICY_BYTES, Policy, PolicyError, PolicyKey, Witness, policy_text};
 pub use timestamp::{Authorities, TimestampError, TimestampRequest};
+
+pub use crate::fault::CheckpointFault;

@@ -25,14 +25,6 @@ const REFERENCE_PROOF_WORDS: usize = 60;
 /// Most of a rubric's texts are shorter than that, so this many whole ones in a file are proof too.
 const RUBRIC_PROOF_TEXTS: usize = 3;
 const VOCABULARY_BITS: u32 = 18;
-const IS_LETTER: [bool; 256] = {
-    let (mut table, mut byte) = ([true; 256], 0u8);
-    while byte.is_ascii() {
-        table[byte as usize] = byte.is_ascii_alphanumeric();
-        byte += 1;
-    }
-    table
-};
 
 struct Passage<'a> {
     text: &'a str,
@@ -71,28 +63,13 @@ struct Hidden {
 }
 
 /// Calls `visit` with the hash and the end of each word. Bytes outside ASCII count as letters.
-///
-/// Words are found 64 bytes at a time, as the edges in a mask of letters: a branch for each byte costs twice as much.
 fn each_word(text: &str, mut visit: impl FnMut(u64, usize)) {
     let lower = text.as_bytes().to_ascii_lowercase();
-    let mut word = |start, end| visit(FixedState::default().hash_one(&lower[start..end]), end);
-    let mut start = None;
-    for (block, offset) in lower.chunks(64).zip((0..).step_by(64)) {
-        let letters = block
-            .iter()
-            .rev()
-            .fold(0, |mask: u64, byte| mask << 1 | u64::from(IS_LETTER[usize::from(*byte)]));
-        let mut edges = letters ^ (letters << 1 | u64::from(start.is_some()));
-        while edges != 0 {
-            let edge = offset + edges.trailing_zeros() as usize;
-            edges &= edges - 1;
-            match start.take() {
-                Some(start) => word(start, edge),
-                None => start = Some(edge),
-            }
-        }
+    for word in
+        lower.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+    {
+        visit(FixedState::default().hash_one(word), word.as_ptr_range().end.addr() - lower.as_ptr().addr());
     }
-    start.into_iter().for_each(|start| word(start, lower.len()));
 }
 
 fn slot(word: u64) -> usize {

@@ -9,7 +9,7 @@ use scoreproof_ledger::{BlobId, Decimal, EntryId, Evidence, Fraction, Result, St
 use serde::{Deserialize, Serialize};
 
 use super::caveats;
-use super::findings::{self, Reviewers, SpotCheck, StandingFinding};
+use super::findings::{self, Reviewers, RunFinding, SpotCheck};
 use crate::judge::answer::{Attempt, Verdict};
 use crate::judge::pin::Pins;
 use crate::judge::worksheet::{Filled, Veto};
@@ -42,7 +42,7 @@ pub struct Scorecard {
     pub tree: Scored,
     pub items: Vec<RatedItem>,
     pub claims: Vec<ClaimResult>,
-    pub findings: Vec<StandingFinding>,
+    pub findings: Vec<RunFinding>,
     pub spot_checks: Vec<SpotCheck>,
     pub calls: Vec<CallSummary>,
     pub other_evaluations: Vec<StreamId>,
@@ -122,20 +122,32 @@ impl Scorecard {
         chosen: Option<StreamId>,
         reviewers: Reviewers,
     ) -> Result<Self> {
-        let official = super::official_evaluation(evidence, run)?;
-        let citing = super::citing(evidence, run.id())?;
-        let evaluations: Vec<&StreamInfo> =
-            citing.iter().map(|(_, info)| *info).filter(|info| info.purpose.evaluation().is_some()).collect();
-        let info = evaluations.iter().copied().find(|info| Some(info.id) == chosen).or(official);
-        let purpose = info.and_then(|info| info.purpose.evaluation());
+        let mut citing = super::citing(evidence, run.id())?.into_iter().map(|(_, info)| info);
+        let chosen = citing.find(|info| Some(info.id) == chosen && info.purpose.evaluation().is_some());
+        let info = chosen.or(super::official_evaluation(evidence, run)?);
         let evaluation = info.map(|info| Evaluation::load(evidence, info.id)).transpose()?.flatten();
+        Self::of_evaluation(evidence, run, info, evaluation, reviewers)
+    }
+
+    /// `evaluation` is what the stream `info` holds, if this release knows its rules.
+    pub fn of_evaluation(
+        evidence: &Evidence,
+        run: &Run,
+        info: Option<&StreamInfo>,
+        evaluation: Option<Evaluation>,
+        reviewers: Reviewers,
+    ) -> Result<Self> {
+        let (official, citing) =
+            (super::official_evaluation(evidence, run)?, super::citing(evidence, run.id())?);
+        let evaluations =
+            citing.iter().map(|(_, info)| *info).filter(|info| info.purpose.evaluation().is_some());
+        let purpose = info.and_then(|info| info.purpose.evaluation());
         let pinned = Pins::of(evidence.stream(run.id())?.0.catalog(), run).current().judge;
         let (findings, spot_checks) = findings::gather(evidence, run, evaluation.as_ref(), reviewers)?;
 
         let items = rated_items(&run.task, evaluation.as_ref(), &findings);
         let fold = |triggers| fold(&run.task, &run.task.profile, run.stage(), &items, &findings, triggers);
-        let (tree, adjudicated) =
-            (fold(StandingFinding::triggers), fold(StandingFinding::triggers_when_adjudicated));
+        let (tree, adjudicated) = (fold(RunFinding::triggers), fold(RunFinding::triggers_when_adjudicated));
         let id = info.map(|info| info.id);
         let mut card = Self {
             run: run.id(),
@@ -160,7 +172,6 @@ impl Scorecard {
             claims: claim_results(run, evaluation.as_ref(), &tree),
             calls: evaluation.as_ref().map(call_summaries).unwrap_or_default(),
             other_evaluations: evaluations
-                .iter()
                 .map(|info| info.id)
                 .filter(|other| {
                     Some(*other) != id && !evaluation.iter().any(|it| it.continues.contains(other))
@@ -192,14 +203,8 @@ impl Scorecard {
             }
         }
         reweighted.check_structure()?;
-        self.tree = fold(
-            task,
-            &reweighted,
-            self.stage.as_deref(),
-            &self.items,
-            &self.findings,
-            StandingFinding::triggers,
-        );
+        self.tree =
+            fold(task, &reweighted, self.stage.as_deref(), &self.items, &self.findings, RunFinding::triggers);
         (self.score, self.exact) = (self.tree.score.clone(), self.tree.exact.clone());
         self.no_score = self.no_score.filter(|_| self.exact.is_none());
         Ok(Self { standing: Standing::WhatIf, adjudicated: None, ..self })
@@ -228,7 +233,7 @@ impl Scorecard {
     }
 }
 
-fn rated_items(task: &Task, evaluation: Option<&Evaluation>, findings: &[StandingFinding]) -> Vec<RatedItem> {
+fn rated_items(task: &Task, evaluation: Option<&Evaluation>, findings: &[RunFinding]) -> Vec<RatedItem> {
     let triggered = findings.iter().enumerate().filter(|(_, found)| found.triggers());
     let reach: Vec<_> = triggered
         .map(|(index, found)| (index, found.invalidates(), gates::contaminated(task, &found.finding)))
@@ -263,11 +268,11 @@ fn fold(
     profile: &Profile,
     stage: Option<&str>,
     items: &[RatedItem],
-    findings: &[StandingFinding],
-    triggers: fn(&StandingFinding) -> bool,
+    findings: &[RunFinding],
+    triggers: fn(&RunFinding) -> bool,
 ) -> Scored {
     let triggered = || findings.iter().filter(|found| triggers(found));
-    let invalidated = triggered().any(StandingFinding::invalidates);
+    let invalidated = triggered().any(RunFinding::invalidates);
     let zeroed: BTreeSet<_> =
         triggered().flat_map(|found| gates::contaminated(task, &found.finding)).collect();
     let after_veto = |item: &RatedItem| if item.veto.is_some() { Decimal::ZERO } else { item.rating };

@@ -26,7 +26,7 @@ impl Reviewers {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StandingFinding {
+pub struct RunFinding {
     /// Its `gate.found` entry.
     pub entry: Option<EntryId>,
     pub source: FindingSource,
@@ -52,7 +52,7 @@ pub struct SpotCheck {
     pub note: String,
 }
 
-impl StandingFinding {
+impl RunFinding {
     fn new(entry: Option<EntryId>, source: FindingSource, finding: Finding) -> Self {
         Self {
             entry,
@@ -86,7 +86,7 @@ pub(super) fn gather(
     run: &Run,
     evaluation: Option<&Evaluation>,
     reviewers: Reviewers,
-) -> Result<(Vec<StandingFinding>, Vec<SpotCheck>)> {
+) -> Result<(Vec<RunFinding>, Vec<SpotCheck>)> {
     let mut findings = Vec::new();
     if let Some(evaluation) = evaluation {
         let detected = evaluation
@@ -95,7 +95,7 @@ pub(super) fn gather(
             .filter(|(_, found)| matches!(found.source, FindingSource::Detector { .. }));
         let judged = evaluation.judge_findings().map(|found| (evaluation.entry_of(&found), found));
         let all = detected.map(|(entry, found)| (Some(*entry), found.clone())).chain(judged);
-        findings.extend(all.map(|(entry, found)| StandingFinding::new(entry, found.source, found.finding)));
+        findings.extend(all.map(|(entry, found)| RunFinding::new(entry, found.source, found.finding)));
     }
     let (spot_checks, overrides) = add_reviews(evidence, run, reviewers, &mut findings)?;
     for GateOverridden { finding, status, reason } in overrides {
@@ -110,9 +110,9 @@ pub(super) fn gather(
             .flat_map(|evaluation| &evaluation.extracted)
             .for_each(|text| frozen.add_extracted(text));
         for found in &mut findings {
-            found.status = gates::standing(&frozen, &found.finding, found.status)?;
+            found.status = gates::supported_status(&frozen, &found.finding, found.status)?;
             if let Some((status, _)) = &mut found.overridden {
-                *status = gates::standing(&frozen, &found.finding, *status)?;
+                *status = gates::supported_status(&frozen, &found.finding, *status)?;
             }
         }
     }
@@ -123,7 +123,7 @@ fn add_reviews(
     evidence: &Evidence,
     run: &Run,
     reviewers: Reviewers,
-    findings: &mut Vec<StandingFinding>,
+    findings: &mut Vec<RunFinding>,
 ) -> Result<(Vec<SpotCheck>, Vec<GateOverridden>)> {
     let (operator, _) = evidence.stream(run.id())?;
     let (mut spot_checks, mut overrides, mut authors) = (Vec::new(), Vec::new(), Vec::new());
@@ -137,8 +137,8 @@ fn add_reviews(
             match event {
                 GateEvent::GateFound(found) => {
                     authors.push((entry.id, ledger.catalog().id()));
-                    let found = StandingFinding::new(Some(entry.id), FindingSource::Person, found.finding);
-                    findings.push(StandingFinding { author: Some(review.key), counts, ..found });
+                    let found = RunFinding::new(Some(entry.id), FindingSource::Person, found.finding);
+                    findings.push(RunFinding { author: Some(review.key), counts, ..found });
                 }
                 GateEvent::GateWithdrawn(withdrawn)
                     if authors.contains(&(withdrawn.finding, ledger.catalog().id())) =>

@@ -7,10 +7,10 @@ mod stated;
 mod workflow;
 
 pub use card::{CallSummary, ClaimResult, RatedItem, Scorecard, Standing, TaskLabel};
-pub use findings::{Reviewers, SpotCheck, StandingFinding};
+pub use findings::{Reviewers, RunFinding, SpotCheck};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
-pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, official_scores, stated_scores};
+pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, scores_by, stated_scores};
 pub use workflow::{Workflow, WorkflowRun};
 
 use crate::Run;

@@ -50,29 +50,29 @@ pub type Unreadable = Vec<(Option<StreamId>, Error)>;
 
 /// What `ledger` alone gives, whoever else's bundles are beside it. This is what its bundle states.
 pub fn stated_scores(evidence: &Evidence, ledger: &Reader) -> (StatedScores, Unreadable) {
-    scores(evidence, ledger, Reviewers::Operator)
+    let card = |id| Scorecard::of_run(evidence, &Run::load(evidence, id)?, None, Reviewers::Operator);
+    scores_by(evidence, ledger, card)
 }
 
-/// As [`stated_scores`], with the findings of the reviewers that each task names.
-pub fn official_scores(evidence: &Evidence, ledger: &Reader) -> (StatedScores, Unreadable) {
-    scores(evidence, ledger, Reviewers::Official)
-}
-
-fn scores(evidence: &Evidence, ledger: &Reader, reviewers: Reviewers) -> (StatedScores, Unreadable) {
+/// The scores of `ledger`'s runs as `card` gives them, and of the workflows that they make up.
+pub fn scores_by(
+    evidence: &Evidence,
+    ledger: &Reader,
+    card: impl Fn(StreamId) -> Result<Scorecard> + Sync,
+) -> (StatedScores, Unreadable) {
     let runs = ledger
         .catalog()
         .streams()
         .par_iter()
         .filter(|info| info.purpose.run().is_some() && ledger.includes(info.id));
     let card = |id| {
-        let card = Scorecard::of_run(evidence, &Run::load(evidence, id)?, None, reviewers)?;
         // A whole campaign's rationales would not fit in memory, and nothing below reads them.
         Ok(Scorecard {
             items: Vec::new(),
             claims: Vec::new(),
             findings: Vec::new(),
             calls: Vec::new(),
-            ..card
+            ..card(id)?
         })
     };
     let results: Vec<(StreamId, Result<Scorecard>)> = runs.map(|info| (info.id, card(info.id))).collect();

@@ -4,6 +4,7 @@
 //! exchange. It serves on threads of its own, and hands its records to whoever writes the stream:
 //! a request is durable before it is sent, and a reply before its caller sees the end of it.
 
+#[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]
 mod confine;
 mod exchange;
 mod models;

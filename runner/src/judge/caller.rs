@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use scoreproof_ledger::event::{
-    Delivery, DraftEvent, DraftFailed, DraftFinished, DraftRequested, DraftResponded, Enforcement, Purpose,
-    Usage,
+    Delivery, DraftFailed, DraftFinished, DraftRequested, DraftResponded, Purpose, Usage,
 };
-use scoreproof_ledger::task::{Backend, JudgeSettings, JudgeSpec};
-use scoreproof_ledger::{BlobId, EntryId, Event, Evidence, Ledger, StreamId, StreamWriter};
+use scoreproof_ledger::task::{Backend, JudgeSpec};
+use scoreproof_ledger::{BlobId, EntryId, Ledger, StreamId, StreamWriter};
 use scoreproof_rules::Rules;
-use scoreproof_rules::judge::ordered::Json;
+use scoreproof_rules::judge::FailureKind;
 use scoreproof_rules::judge::pin::Pin;
 use scoreproof_rules::judge::wire::{Block, Conversation, Reply, Wire};
-use scoreproof_rules::judge::{FailureKind, unfenced};
-use serde::de::DeserializeOwned;
 
 use super::remedy::{Attempts, Failed, Remedy};
 use super::{Client, Error, Options, Received};
@@ -26,10 +23,8 @@ pub struct Caller<'a> {
     backend: Backend,
     model: String,
     pub(super) delivery: Delivery,
-    /// The system prompt, and the material that goes before each prompt.
-    preface: (String, String),
     /// Replies from drafts of the same name that did not finish, by the bytes of their request.
-    paid_for: BTreeMap<BlobId, Vec<DraftResponded>>,
+    pub(super) paid_for: BTreeMap<BlobId, Vec<DraftResponded>>,
     /// Requests that were sent, resends included.
     pub calls: usize,
     pub reused_calls: usize,
@@ -53,7 +48,6 @@ impl<'a> Caller<'a> {
             writer: ledger.open_stream(Purpose::Draft { name: name.into() })?,
             backend: *backend,
             model: model.clone(),
-            preface: Default::default(),
             paid_for: BTreeMap::new(),
             ledger,
             options,
@@ -65,42 +59,8 @@ impl<'a> Caller<'a> {
         })
     }
 
-    /// For [`Self::ask`]. `shared` is the material that goes before each prompt.
-    pub fn open(
-        ledger: &'a Ledger,
-        name: &str,
-        model: &JudgeSpec,
-        options: &'a Options,
-        system: &str,
-        shared: String,
-    ) -> Result<Self, Error> {
-        let paid_for = unfinished_replies(&ledger.evidence()?, &Purpose::Draft { name: name.into() })?;
-        let caller =
-            Self::new(ledger, name, Pin { judge: model, settings: &JudgeSettings::default() }, options)?;
-        Ok(Self { preface: (system.into(), shared), paid_for, ..caller })
-    }
-
     pub(super) fn endpoint(&self) -> Option<String> {
         self.client.configuration().endpoint
-    }
-
-    /// Asks until a reply reads as `T`, or nothing more can be tried.
-    pub fn ask<T: DeserializeOwned>(&mut self, step: &str, prompt: String, schema: Json) -> Result<T, Error> {
-        let (system, shared) = self.preface.clone();
-        let conversation = |wire: Wire| {
-            let enforced = wire.delivery.schema != Enforcement::Off;
-            let prompt = match enforced || prompt.contains(schema.get()) {
-                true => prompt.clone(),
-                false => format!("{prompt}\n\nThe answer's JSON Schema:\n{schema}\n"),
-            };
-            Conversation {
-                system: system.clone(),
-                opening: vec![Block::Text(shared.clone()), Block::Text(prompt)],
-                schema: enforced.then(|| schema.clone()),
-                ..Conversation::default()
-            }
-        };
-        self.converse(step, conversation, answer)
     }
 
     /// Sends `conversation` until `accept` takes the reply, in another way where the server refuses one.
@@ -192,44 +152,4 @@ impl<'a> Caller<'a> {
         self.ledger.seal(self.writer)?;
         Ok(stream)
     }
-}
-
-fn answer<T: DeserializeOwned>(reply: &Reply) -> Result<T, Fault> {
-    // The parser's own message could quote hidden text, which an entry must not hold.
-    let malformed = |error: serde_json::Error| {
-        let place = format!("line {}, column {}", error.line(), error.column());
-        (FailureKind::Malformed, format!("the reply does not follow the schema at {place}"))
-    };
-    reply
-        .fault
-        .clone()
-        .map_or_else(|| serde_json::from_str(unfenced(&reply.message.text)).map_err(malformed), Err)
-}
-
-fn unfinished_replies(
-    evidence: &Evidence,
-    purpose: &Purpose,
-) -> Result<BTreeMap<BlobId, Vec<DraftResponded>>, Error> {
-    let (mut bodies, mut replies) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    let own = evidence.ledgers()[0].catalog().id();
-    for (_, stream) in evidence
-        .streams()
-        .filter(|(ledger, stream)| ledger.catalog().id() == own && stream.purpose == *purpose)
-    {
-        for entry in evidence.entries(stream.id)? {
-            match entry.event {
-                Event::Draft(DraftEvent::DraftRequested(request)) => {
-                    bodies.extend([(entry.id, request.body)])
-                }
-                Event::Draft(DraftEvent::DraftResponded(response)) => {
-                    if let Some(body) = bodies.get(&response.request) {
-                        replies.entry(*body).or_default().push(response);
-                    }
-                }
-                Event::Draft(DraftEvent::DraftFinished(_)) => replies.clear(),
-                _ => {}
-            }
-        }
-    }
-    Ok(replies)
 }

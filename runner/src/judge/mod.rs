@@ -8,6 +8,8 @@ mod caller;
 mod claude_code;
 mod client;
 mod credentials;
+mod drafter;
+pub mod embeddings;
 mod evaluate;
 mod execute;
 mod http;
@@ -20,8 +22,9 @@ mod settings;
 
 use std::path::PathBuf;
 
-pub(crate) use caller::Caller;
+use caller::Caller;
 pub(crate) use client::{Client, Received};
+pub use drafter::Drafter;
 pub use evaluate::{PlannedCall, dry_run, evaluate, evaluate_in};
 pub use remedy::Obstacle;
 use scoreproof_ledger::StreamId;

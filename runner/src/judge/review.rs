@@ -8,7 +8,7 @@ use scoreproof_ledger::task::TaskPackage;
 use scoreproof_ledger::{EntryId, Event, Evidence, Ledger, StreamId};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::judge::Evaluation;
-use scoreproof_rules::score::{Reviewers, StandingFinding};
+use scoreproof_rules::score::{Reviewers, RunFinding};
 use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
@@ -41,7 +41,7 @@ pub fn record(
     let run = Run::load(evidence, run)?;
     let citation = run.citation().ok_or(Error::Unsealed(run.id()))?;
     let card = Scorecard::of_run(evidence, &run, None, Reviewers::Official)?;
-    let find = |prefix: &str| -> Result<(EntryId, &StandingFinding), Error> {
+    let find = |prefix: &str| -> Result<(EntryId, &RunFinding), Error> {
         let id = Evidence::find(
             "finding on this run",
             prefix,

@@ -146,8 +146,10 @@ impl Door {
 
 /// Calls `use_path` with a path to the socket in `run_folder` that fits a socket address.
 fn with_socket<T>(run_folder: &Path, use_path: impl FnOnce(String) -> io::Result<T>) -> io::Result<T> {
-    use rustix::fs::{Mode, OFlags};
-    let folder = File::from(rustix::fs::open(run_folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?);
+    if cfg!(not(target_os = "linux")) {
+        return use_path(run_folder.join(SOCKET).display().to_string());
+    }
+    let folder = File::open(run_folder)?;
     use_path(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))
 }
 

@@ -95,7 +95,7 @@ impl Copy {
         }
         count(&self.progress.total_bytes, wanted.iter().map(|(_, piece)| u64::from(piece.size)).sum());
         self.contents.download(&self.remote, wanted, |pieces| {
-            let blobs = Publication::blobs_of_copy(&self.root)?;
+            let blobs = scoreproof_ledger::BlobBatch::of_copy(&self.root)?;
             for (path, piece, bytes) in pieces {
                 count(&self.progress.done_bytes, piece.size.into());
                 match path.map(|path| self.incoming(path)) {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::task::Mode;
+use scoreproof_tasks::TaskError;
+use scoreproof_tasks::data::Mismatch;
 
-use crate::task::TaskError;
-use crate::task::data::Mismatch;
 use crate::{gpu, presets, sandbox};
 
 #[derive(Debug, thiserror::Error)]

@@ -34,9 +34,8 @@ pub use prepare::{DataFile, Prepared, check_data};
 use scoreproof_ledger::event::{Outcome, Report, TokensCounted};
 use scoreproof_ledger::{Ledger, StreamId};
 use scoreproof_rules::gateway::Traffic;
+use scoreproof_tasks::LoadedTask;
 use serde::Serialize;
-
-use crate::task::LoadedTask;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -22,7 +22,7 @@ const STAND_IN: &str = "held-by-the-gateway";
 const MODEL_ALIASES: [&str; 3] =
     ["ANTHROPIC_DEFAULT_HAIKU_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_OPUS_MODEL"];
 
-/// The operator's wishes. Any of them, or a task's network rules, starts the gateway.
+/// The operator's selecting. Any of them, or a task's network rules, starts the gateway.
 #[derive(Clone, Default, PartialEq)]
 pub struct Network {
     pub gateway: bool,
@@ -84,26 +84,26 @@ pub(super) fn settings(
     package: &TaskPackage,
     launch: &Launch,
 ) -> Result<Option<Arc<Settings>>, NetworkError> {
-    let (task, wishes) = (&package.task, &launch.options.network);
+    let (task, selecting) = (&package.task, &launch.options.network);
     let rules = &task.resources.network;
     if rules.is_open()
-        && (Network { confine: wishes.confine.filter(|confine| *confine), ..wishes.clone() })
+        && (Network { confine: selecting.confine.filter(|confine| *confine), ..selecting.clone() })
             == Network::default()
     {
         return Ok(None);
     }
-    let wanted = wishes.confine.unwrap_or(rules.confine);
+    let wanted = selecting.confine.unwrap_or(rules.confine);
     let confined = wanted
         && match (can_confine(launch), &launch.options.agent) {
             (Err(_), Agent::Command { scripted: true, .. }) => false,
             (able, _) => able.map(|()| true)?,
         };
-    if !wanted && !wishes.hosts.is_empty() {
+    if !wanted && !selecting.hosts.is_empty() {
         return Err(NetworkError::NothingToAllow);
     }
     let upstreams = upstreams(launch)?;
     let own =
-        preset(launch.options).and_then(|preset| preset.model.as_ref()).into_iter().chain(&wishes.models);
+        preset(launch.options).and_then(|preset| preset.model.as_ref()).into_iter().chain(&selecting.models);
     let mut models = rules.models.clone();
     for model in own {
         match models.contains(model) {
@@ -116,7 +116,7 @@ pub(super) fn settings(
     }
     if models.is_empty() && upstreams.keys().any(|service| service.is_model()) {
         return Err(NetworkError::NoModel);
-    } else if models.len().max(wishes.hosts.len()) > 100 || models.iter().any(|model| model.len() > 200) {
+    } else if models.len().max(selecting.hosts.len()) > 100 || models.iter().any(|model| model.len() > 200) {
         return Err(NetworkError::TooMany);
     }
     let wording = package.blobs.get(task.wording).and_then(|bytes| json::parse::<Wording>(bytes).ok());
@@ -126,7 +126,7 @@ pub(super) fn settings(
         cutoff: task.literature_cutoff,
         forbidden: wording.expect("a loaded task has its wording").forbidden,
         confined,
-        hosts: rules.hosts.iter().chain(&wishes.hosts).filter(|_| confined).cloned().collect(),
+        hosts: rules.hosts.iter().chain(&selecting.hosts).filter(|_| confined).cloned().collect(),
         evaluator_only: !task.paper_derived.is_empty(),
         token: Token::generate(),
     })))

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use scoreproof_ledger::task::{Asset, Mode};
+use scoreproof_tasks::LoadedTask;
+use scoreproof_tasks::data::{self, Mismatch};
 
 use super::{Error, Isolation, Launch, Options, Progress, Result, network};
 use crate::gateway;
 use crate::gpu::{self, Lease};
 use crate::secrets::Secrets;
-use crate::task::LoadedTask;
-use crate::task::data::{self, Mismatch};
 
 /// A task, a checked agent, checked data and leased GPUs.
 pub struct Prepared<'a> {

@@ -6,6 +6,8 @@
 
 mod processes;
 mod programs;
+#[cfg_attr(target_os = "linux", path = "landlock.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod rules;
 mod supervisor;
 

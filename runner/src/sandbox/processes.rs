@@ -50,7 +50,11 @@ pub fn descendants() -> Vec<Process> {
 
 /// Signals whole process groups, which a process cannot outrun by forking. This process leads its
 /// own session, so a descendant's group holds only descendants, unless it is this process's own.
-pub fn signal_descendants(signal: Signal) {
+pub fn signal_descendants(command: Pid, signal: Signal) {
+    // Without `/proc`, the command's own group is all that can be found.
+    if cfg!(not(target_os = "linux")) {
+        let _ = process::kill_process_group(command, signal);
+    }
     let own_group = process::getpgrp().as_raw_pid();
     let mut signalled = BTreeSet::new();
     for found in descendants() {
@@ -75,13 +79,18 @@ pub fn usage_of_children() -> (Duration, u64) {
         usage
     };
     let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    (duration(usage.ru_utime) + duration(usage.ru_stime), usage.ru_maxrss as u64)
+    (
+        duration(usage.ru_utime) + duration(usage.ru_stime),
+        usage.ru_maxrss as u64 / if cfg!(target_os = "macos") { 1024 } else { 1 },
+    )
 }
 
 /// A file that the operator's shell left open would be a way round the isolation.
 #[allow(unsafe_code, reason = "these descriptors have no Rust owner to ask")]
 pub fn close_inherited_files_on_exec() {
-    for descriptor in numbered("/proc/self/fd").filter(|&descriptor| descriptor > 2) {
+    for descriptor in numbered(if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" })
+        .filter(|&descriptor| descriptor > 2)
+    {
         // SAFETY: it only sets a flag, and fails harmlessly on a descriptor that has been closed.
         unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
     }

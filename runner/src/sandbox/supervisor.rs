@@ -1,7 +1,6 @@
 //! The process between the runner and a command. It stays outside the isolation, adopts every
 //! orphan of the command, and watches a socket that closes when the runner stops or dies.
 
-use std::fs::File;
 use std::io::{self, BufRead as _, BufReader, Read as _, Seek as _, Write as _};
 use std::os::fd::AsFd as _;
 use std::os::unix::net::UnixStream;
@@ -27,6 +26,7 @@ pub fn supervise() -> io::Result<()> {
     let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     // Out of reach of the terminal's Ctrl-C, and of a signal to the runner's process group.
     process::setsid()?;
+    #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
     let (children, stops) = (signal_pipe(&[SIGCHLD])?, signal_pipe(&[SIGTERM, SIGINT, SIGHUP])?);
     let (sandbox, stdin) = read_order(&control)?;
@@ -72,7 +72,10 @@ fn read_order(control: &UnixStream) -> io::Result<(Sandbox, Stdio)> {
     if stdin_bytes == 0 {
         return Ok((sandbox, Stdio::null()));
     }
-    let mut stdin = File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
+    #[cfg(target_os = "linux")]
+    let mut stdin = std::fs::File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
+    #[cfg(not(target_os = "linux"))]
+    let mut stdin = tempfile::tempfile()?;
     if io::copy(&mut input.take(stdin_bytes), &mut stdin)? < stdin_bytes {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
@@ -93,6 +96,7 @@ fn start(sandbox: &Sandbox, stdin: Stdio, control: &UnixStream) -> io::Result<Pi
     let confine = move || {
         let mut enforced = rules.take().map(rules::enter).transpose()?.unwrap_or_default();
         enforced.extend(network.map(String::from));
+        #[cfg(target_os = "linux")]
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
         send(&control, &Message::Confined(enforced))
     };
@@ -144,12 +148,12 @@ impl Tree {
         if !self.reap() {
             return;
         }
-        processes::signal_descendants(Signal::TERM);
+        processes::signal_descendants(self.command, Signal::TERM);
         let patience = Instant::now() + GRACE;
         while self.reap() {
             let mut wait = patience.saturating_duration_since(Instant::now());
             if wait.is_zero() {
-                processes::signal_descendants(Signal::KILL);
+                processes::signal_descendants(self.command, Signal::KILL);
                 wait = Duration::from_millis(20);
             }
             let _ = readable(&[self.children.as_fd()], wait);

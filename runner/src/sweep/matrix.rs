@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use scoreproof_ledger::event::{Outcome, PlannedWorkflow, Slot};
 use scoreproof_ledger::task::{Mode, Task};
 use scoreproof_ledger::{Evidence, StreamId, TaskId};
+use scoreproof_tasks::{self as task, LoadedTask, TaskError};
 use serde::Serialize;
 
 use super::judging::finished_evaluation;
 use super::{Error, Result, Sweep, about};
 use crate::run::{self, slots};
-use crate::task::{self, LoadedTask, TaskError};
 
 /// Even with the longest names, their plan is a document that every reader takes.
 pub const MAX_RUNS: usize = 100_000;

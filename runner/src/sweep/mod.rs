@@ -20,12 +20,12 @@ pub use matrix::{Size, load_tasks};
 use scoreproof_ledger::event::Outcome;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Ledger, StreamId};
+use scoreproof_tasks::{LoadedTask, TaskError};
 use serde::Serialize;
 
 use crate::gpu::Lease;
 use crate::judge;
 use crate::run::{self, DataFile, Launch, Prepared};
-use crate::task::{LoadedTask, TaskError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

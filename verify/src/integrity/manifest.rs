@@ -1,42 +1,16 @@
-//! Checks a bundle's wrapping: the signed statement, and that its manifests cover exactly its members.
+//! Checks that a bundle's signed manifests cover exactly its members.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, BufReader, Read as _};
+use std::io::{self, BufReader};
 
 use rayon::prelude::*;
-use scoreproof_ledger::bundle::{Bag, Members, Statement, StatementFault, bagit, paths};
+use scoreproof_ledger::Sha256;
+use scoreproof_ledger::bundle::{Bag, Members, Statement, bagit, paths};
 use scoreproof_ledger::files::Files;
-use scoreproof_ledger::{PublicKey, Sha256};
 use sha2::Digest as _;
 
-use super::tap::drain;
-use crate::findings::Findings;
-use crate::{Level, Problem};
-
-const MAX_STATEMENT_BYTES: u64 = 64 << 20;
-
-/// The statement and its signer, if its signature holds.
-pub(crate) fn open_statement(bag: &Bag, findings: &Findings) -> Option<(Statement, PublicKey)> {
-    let name = bag.files.location().join(paths::STATEMENT);
-    let mut bytes = Vec::new();
-    let read = match bag.files.size(paths::STATEMENT) {
-        None => Err(io::Error::other("it is missing")),
-        Some(size) if size > MAX_STATEMENT_BYTES => Err(io::Error::other("it is past the limit of 64 MiB")),
-        Some(size) => {
-            bag.files.open(paths::STATEMENT).and_then(|file| file.take(size).read_to_end(&mut bytes))
-        }
-    };
-    let message = |fault: &dyn std::fmt::Display| format!("{}: {fault}", name.display());
-    match read.map(|_| Statement::open(&bytes)) {
-        Ok(Ok(signed)) => return Some(signed),
-        Ok(Err(fault @ StatementFault::UnknownFormat(_))) => {
-            findings.add(Problem::incomplete(Level::Integrity, "unknown-version", message(&fault)));
-        }
-        Ok(Err(fault)) => findings.fail("bad-statement", message(&fault)),
-        Err(error) => findings.fail("bad-statement", message(&error)),
-    }
-    None
-}
+use super::hashing::drain;
+use crate::report::Report;
 
 /// `known` has the digests of the ledger's files that other checks have read. Returns how many members hold.
 pub(super) fn check(
@@ -44,11 +18,11 @@ pub(super) fn check(
     members: &Members,
     statement: &Statement,
     known: &HashMap<Box<str>, Sha256>,
-    findings: &Findings,
+    report: &Report,
 ) -> u64 {
     let files = &*bag.files;
     let fail = |code, path: &str, fault: &str| {
-        findings.fail(code, format!("{}: the member {path:?} {fault}", bag.location().display()));
+        report.fail(code, format!("{}: the member {path:?} {fault}", bag.location().display()));
     };
     let holds = |path: &str, expected: Sha256| {
         match paths::in_ledger(path)
@@ -109,7 +83,7 @@ pub(super) fn check(
     }
     if let Some(first) = members.litter.first() {
         let (count, bundle) = (members.litter.len(), bag.location().display());
-        findings.note(format!("{bundle}: {count} left by a file manager, such as {first:?}, not checked"));
+        report.note(format!("{bundle}: {count} left by a file manager, such as {first:?}, not checked"));
     }
     let holding =
         listed.par_iter().filter(|(path, expected)| expected.is_some_and(|digest| holds(path, digest)));

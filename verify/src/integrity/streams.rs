@@ -1,31 +1,56 @@
 //! Checks one ledger's catalog and streams against each other, and lists the blobs that they lead to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use scoreproof_ledger::bundle::Inventory;
 use scoreproof_ledger::catalog::StreamInfo;
-use scoreproof_ledger::chain::{Chain, EntryFault};
+use scoreproof_ledger::chain::{self, Chain, EntryFault, Head};
+use scoreproof_ledger::entry::Line;
 use scoreproof_ledger::event::{Ending, Purpose};
-use scoreproof_ledger::{At as _, Entry, Error, Event, Evidence, Reader, Result};
+use scoreproof_ledger::{At as _, Entry, Error, Event, Evidence, Reader, Result, StreamId};
 
-use super::chain::{self, End, Expected};
-use super::tap::Tap;
-use crate::findings::Findings;
+use super::hashing::Hashing;
+use crate::report::Report;
 use crate::{Level, Problem};
 
-/// Streams up to this size are checked side by side, a core each. Larger ones take all cores in turn.
-const SMALL_BYTES: u64 = 1 << 20;
+/// Checked entries for the later levels. A whole campaign's would not fit in memory, so streams past
+/// the limit are read again there, and held to their seals.
+#[derive(Default)]
+pub(super) struct Kept {
+    entries: AtomicU64,
+    streams: Mutex<BTreeMap<StreamId, Vec<Entry>>>,
+}
+
+impl Kept {
+    const MAX_ENTRIES: u64 = 1 << 13;
+
+    fn reserve(&self, stream: &StreamInfo) -> bool {
+        let is_read_later = !matches!(stream.purpose, Purpose::Record { .. } | Purpose::Draft { .. });
+        let Some(seal) = stream.seal.as_ref().filter(|_| is_read_later) else { return false };
+        let more = |kept: u64| kept.checked_add(seal.length).filter(|kept| *kept <= Self::MAX_ENTRIES);
+        self.entries.fetch_update(Relaxed, Relaxed, more).is_ok()
+    }
+
+    pub fn into_streams(self) -> BTreeMap<StreamId, Vec<Entry>> {
+        self.streams.into_inner().expect("no panic while a stream is kept")
+    }
+}
 
 pub(super) struct Chains<'a> {
     pub ledger: &'a Reader,
-    /// Where the ledger's files stand in `tap`.
+    /// Where the ledger's files stand in `hashing`.
     pub prefix: &'a str,
-    pub tap: &'a Tap<'a>,
+    pub hashing: &'a Hashing<'a>,
+    pub kept: &'a Kept,
     pub evidence: &'a Evidence,
     /// Writers may be at work in a ledger folder, or have died in it.
     pub live: bool,
-    pub findings: &'a Findings,
+    pub report: &'a Report,
 }
 
 #[derive(Default)]
@@ -68,14 +93,8 @@ impl Chains<'_> {
         let catalog = self.ledger.catalog();
         let included: Vec<_> =
             catalog.streams().iter().filter(|stream| self.ledger.includes(stream.id)).collect();
-        let size = |stream: &StreamInfo| self.ledger.files().size(&Chain::Stream(stream.id).path());
-        let (small, large): (Vec<&StreamInfo>, Vec<_>) =
-            included.iter().partition(|stream| size(stream) <= Some(SMALL_BYTES));
-        let one_core = small.len() >= 8 * rayon::current_num_threads();
-        let in_turn =
-            large.iter().fold(self.catalog(), |checked, stream| checked.and(self.stream(stream, false)));
-        let side_by_side = small.par_iter().with_max_len(1).map(|stream| self.stream(stream, one_core));
-        let mut checked = in_turn.and(side_by_side.reduce(Checked::default, Checked::and));
+        let streams = included.par_iter().with_max_len(1).map(|stream| self.stream(stream));
+        let mut checked = self.catalog().and(streams.reduce(Checked::default, Checked::and));
 
         let tasks: BTreeSet<_> =
             included.iter().filter_map(|stream| Inventory::task_of(self.evidence, stream)).collect();
@@ -87,7 +106,7 @@ impl Chains<'_> {
             let others = if *count > 1 { format!(", as do {} more", count - 1) } else { String::new() };
             let message =
                 format!("entry {seq} of {chain} has the kind {kind:?}, unknown to this release{others}");
-            self.findings.add(Problem::incomplete(Level::Integrity, "unknown-kind", message));
+            self.report.add(Problem::incomplete(Level::Integrity, "unknown-kind", message));
         }
         checked
     }
@@ -95,86 +114,123 @@ impl Chains<'_> {
     /// Its rules and links were checked when it was opened. This adds every signature.
     fn catalog(&self) -> Checked {
         let (catalog, mut checked) = (self.ledger.catalog(), Checked::default());
-        let signer = |seq| catalog.entries()[seq as usize].signer;
-        let expected = Expected {
-            chain: Chain::Catalog,
-            length: Some(catalog.head().length),
-            signer: &signer,
-            one_core: false,
+        let (entries, mut head) = (catalog.entries(), Head::empty(Chain::Catalog));
+        let keys: BTreeMap<_, _> = catalog.keys().iter().map(|key| (*key, key.verifier())).collect();
+        let check = |seq, line: &[u8]| {
+            let (line, entry) = (Line::split(line)?, &entries[seq as usize]);
+            line.check_signature(keys[&entry.signer].as_ref().ok_or(EntryFault::BadSignature)?)?;
+            (line.id == entry.id).then_some(entry).ok_or(EntryFault::BrokenLink)
         };
-        match self.read(&expected, |entry| checked.count(entry)) {
-            Ok(End { head, .. }) if head.last != catalog.head().last => {
-                self.fail_last(&head, EntryFault::WrongHead)
+        let read = self.open(Chain::Catalog).and_then(|input| {
+            chain::read(input, Chain::Catalog, catalog.head().length, check, |entry, _| {
+                checked.count(entry.map_err(|fault| head.damaged(fault))?);
+                head.length += 1;
+                Ok(())
+            })
+        });
+        match read {
+            Ok(_) if head.length < catalog.head().length => {
+                self.report.damage(&head.damaged(EntryFault::CutShort(catalog.head().length)))
             }
-            Ok(End { head, trailing: true }) if !self.live => {
-                self.findings.damage(&head.damaged(EntryFault::NotAnEntry));
-            }
+            Ok(true) if !self.live => self.report.damage(&head.damaged(EntryFault::NotAnEntry)),
             Ok(_) => {}
-            Err(error) => self.findings.damage(&error),
+            Err(error) => self.report.damage(&error),
         }
         checked
     }
 
-    fn stream(&self, stream: &StreamInfo, one_core: bool) -> Checked {
+    fn stream(&self, stream: &StreamInfo) -> Checked {
         let (chain, mut checked) = (Chain::Stream(stream.id), Checked::default());
-        let length = stream.seal.as_ref().map(|seal| seal.length);
+        let mut kept = self.kept.reserve(stream).then(Vec::new);
         let task =
             Inventory::task_of(self.evidence, stream).and_then(|id| Some((id, self.evidence.task(id).ok()?)));
         checked.partly_known = matches!(stream.purpose, Purpose::Unknown { .. });
         let is_here = |run| self.ledger.includes(run);
         let only_replies = Inventory::is_only_for_amendment(self.ledger.catalog(), stream, is_here);
-        let visit = |entry: &Entry| {
-            checked.count(entry);
+        let visit = |entry: Entry| {
+            checked.count(&entry);
             match only_replies {
-                true => checked.inventory.note_reply(entry),
-                false => checked.inventory.note(entry, task.as_ref().map(|(id, task)| (*id, &**task))),
+                true => checked.inventory.note_reply(&entry),
+                false => checked.inventory.note(&entry, task.as_ref().map(|(id, task)| (*id, &**task))),
             }
             if let Event::Catalog(event) = &entry.event {
                 let message =
                     format!("entry {} of {chain}: `{}` belongs in the catalog", entry.seq, event.kind());
-                self.findings
+                self.report
                     .add(Problem::failed(Level::Integrity, "misplaced-entry", message).in_stream(stream.id));
             }
+            kept.iter_mut().zip([entry]).for_each(|(kept, entry)| kept.push(entry));
         };
-        match self.read(&Expected { chain, length, signer: &|_| stream.key, one_core }, visit) {
-            Ok(end) => self.check_end(stream, &end),
+        match self.read(stream, visit) {
+            Ok((head, trailing)) => {
+                self.check_end(stream, &head, trailing);
+                let mut streams = self.kept.streams.lock().expect("no panic while a stream is kept");
+                streams.extend(kept.map(|entries| (stream.id, entries)));
+            }
             Err(error) => {
                 checked.partly_known = true;
-                self.findings.damage(&error);
+                self.report.damage(&error);
             }
         }
         checked
     }
 
-    fn check_end(&self, stream: &StreamInfo, End { head, trailing }: &End) {
+    fn check_end(&self, stream: &StreamInfo, head: &Head, trailing: bool) {
         match &stream.seal {
-            Some(seal) if seal.head != head.last => self.fail_last(head, EntryFault::WrongHead),
+            Some(seal) if seal.head != head.last => {
+                let (chain, seq) = (head.chain, head.length.saturating_sub(1));
+                self.report.damage(&Error::DamagedEntry { chain, seq, fault: EntryFault::WrongHead });
+            }
             Some(seal) if seal.ending == Ending::Complete && !head.sealed => {
                 let message = format!("{} is sealed as complete, but its writer never ended it", head.chain);
-                self.findings
+                self.report
                     .add(Problem::failed(Level::Integrity, "cut-off-stream", message).in_stream(stream.id));
             }
             _ if !trailing => {}
             None if self.live => {}
             Some(seal) if self.live && seal.ending == Ending::Interrupted => {
-                self.findings
+                self.report
                     .note(format!("{} was written to after its seal, which is no part of it", head.chain));
             }
-            Some(_) => self.findings.damage(&head.damaged(EntryFault::AfterSeal)),
-            None => self.findings.damage(&head.damaged(EntryFault::NotAnEntry)),
+            Some(_) => self.report.damage(&head.damaged(EntryFault::AfterSeal)),
+            None => self.report.damage(&head.damaged(EntryFault::NotAnEntry)),
         }
     }
 
-    fn read(&self, expected: &Expected, visit: impl FnMut(&Entry) + Send) -> Result<End> {
-        let path = format!("{}{}", self.prefix, expected.chain.path());
-        chain::check(self.tap.open(&path).at(self.tap.files.location().join(&path))?, expected, visit)
+    /// Checks each signature and link up to the first that fails. It also returns whether bytes follow the head.
+    fn read(&self, stream: &StreamInfo, mut visit: impl FnMut(Entry)) -> Result<(Head, bool)> {
+        let (mut head, key) = (Head::empty(Chain::Stream(stream.id)), stream.key.verifier());
+        let check = |_, line: &[u8]| {
+            let line = Line::split(line)?;
+            match key.as_ref().ok_or(EntryFault::BadSignature).and_then(|key| line.check_signature(key)) {
+                Ok(()) => line.parse(),
+                // Parsed only to name the fault better: another's signature is not a damaged one.
+                Err(fault) => Err(match line.parse() {
+                    Ok(Entry { signer, .. }) if signer != stream.key => EntryFault::WrongSigner(signer),
+                    _ => fault,
+                }),
+            }
+        };
+        let sealed = stream.seal.as_ref().map(|seal| seal.length);
+        let trailing = chain::read(
+            self.open(head.chain)?,
+            head.chain,
+            sealed.unwrap_or(u64::MAX),
+            check,
+            |entry, _| {
+                let entry = entry.map_err(|fault| head.damaged(fault))?;
+                head.follow(&entry, stream.key).map_err(|fault| head.damaged(fault)).map(|()| visit(entry))
+            },
+        )?;
+        match sealed {
+            Some(length) if head.length < length => Err(head.damaged(EntryFault::CutShort(length))),
+            _ => Ok((head, trailing)),
+        }
     }
 
-    fn fail_last(&self, head: &scoreproof_ledger::chain::Head, fault: EntryFault) {
-        self.findings.damage(&Error::DamagedEntry {
-            chain: head.chain,
-            seq: head.length.saturating_sub(1),
-            fault,
-        });
+    fn open(&self, chain: Chain) -> Result<impl BufRead> {
+        let path = format!("{}{}", self.prefix, chain.path());
+        let input = self.hashing.open(path.clone()).at(self.hashing.files.location().join(path))?;
+        Ok(BufReader::with_capacity(64 << 10, input))
     }
 }

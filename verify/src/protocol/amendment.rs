@@ -7,11 +7,11 @@ use scoreproof_ledger::{Evidence, Reader, Result};
 use scoreproof_rules::judge::Evaluation;
 use scoreproof_rules::judge::pin::Pins;
 
-use super::{Findings, Report};
+use crate::report::{Report, StreamReport};
 use crate::{Level, Problem};
 
 /// Checks the amendments of the tasks that have a run here.
-pub(super) fn check(evidence: &Evidence, ledger: &Reader, report: &mut Report) {
+pub(super) fn check(evidence: &Evidence, ledger: &Reader, report: &Report) {
     let catalog = ledger.catalog();
     let is_amended =
         |info: &&StreamInfo| info.purpose.run().is_some_and(|run| !catalog.amendments(run.task).is_empty());
@@ -25,41 +25,35 @@ pub(super) fn check(evidence: &Evidence, ledger: &Reader, report: &mut Report) {
                 let (seq, said) = (amendment.seq, &amendment.body.replaces);
                 let message =
                     format!("entry {seq} of the catalog amends {said}, but the pinned judge was {pinned}");
-                report.problems.push(Problem::failed(Level::Protocol, "void-amendment", message));
+                report.add(Problem::failed(Level::Protocol, "void-amendment", message));
             }
         }
         for info in catalog.evaluations(id).filter(|info| catalog.superseded_by(info).is_some()) {
-            let mut findings = Findings { stream: info.id, report };
-            never_rated(evidence, ledger, info, &mut findings)
-                .unwrap_or_else(|error| findings.unreadable(&error));
+            let report = report.on(info.id);
+            never_rated(evidence, ledger, info, report).unwrap_or_else(|error| report.unreadable(&error));
         }
     }
 }
 
-fn never_rated(
-    evidence: &Evidence,
-    ledger: &Reader,
-    info: &StreamInfo,
-    findings: &mut Findings,
-) -> Result<()> {
+fn never_rated(evidence: &Evidence, ledger: &Reader, info: &StreamInfo, report: StreamReport) -> Result<()> {
     let Some(purpose) = info.purpose.evaluation() else { return Ok(()) };
     if !ledger.includes(info.id) {
         let message =
             format!("it is not here, so {} may have given a rating before it was amended", purpose.judge);
-        findings.incomplete("amendment-unchecked", message);
+        report.incomplete("amendment-unchecked", message);
         return Ok(());
     }
     let Some(evaluation) = Evaluation::load(evidence, info.id)? else {
-        super::evaluation::report_unknown(purpose, findings);
+        super::evaluation::report_unknown(purpose, report);
         return Ok(());
     };
     if evaluation.has_rated() {
-        findings.fail(
+        report.fail(
             "void-amendment",
             format!("{} gave a readable rating in it, and was then amended", purpose.judge),
         );
     }
     // A reply that stands out of turn is not read, and could hold a rating.
-    evaluation.violations.iter().for_each(|violation| findings.fail(violation.code, &violation.message));
+    evaluation.violations.iter().for_each(|violation| report.fail(violation.code, &violation.message));
     Ok(())
 }

@@ -7,7 +7,7 @@ use scoreproof_ledger::event::{
     EvaluationPurpose, FindingSource, GateFound, JudgeEvent, JudgeRequested, JudgeResponded, ToolAnswered,
 };
 use scoreproof_ledger::task::{Backend, Call, JudgeSpec};
-use scoreproof_ledger::{BlobId, Error, Event, Evidence, Result};
+use scoreproof_ledger::{BlobId, Entry, Error, Event, Evidence, Result};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::gates::DETECTORS;
 use scoreproof_rules::judge::pin::Pins;
@@ -16,36 +16,53 @@ use scoreproof_rules::judge::{Agreement, Evaluation, Requests, Step, Terms, chec
 use scoreproof_rules::words::changes;
 use scoreproof_rules::{Rules, Run};
 
-use super::Findings;
+use crate::report::StreamReport;
 
-pub(super) fn report_unknown(purpose: &EvaluationPurpose, findings: &mut Findings) {
+pub(super) fn report_unknown(purpose: &EvaluationPurpose, report: StreamReport) {
     let (code, what) = match (&purpose.judge, Rules::numbered(purpose.rules)) {
         (JudgeSpec::Unknown(judge), Some(_)) => ("unknown-judge", format!("its judge, {judge:.200}, is")),
         (_, Some(_)) => ("unknown-rules", "it continues an evaluation whose rules are".into()),
         (_, None) => ("unknown-rules", format!("it follows rules version {}, which is", purpose.rules)),
     };
-    findings.incomplete(code, format!("{what} unknown to this release"));
+    report.incomplete(code, format!("{what} unknown to this release"));
 }
 
+/// Builds the evaluation as it checks it. `None` if this release does not know its rules or judge.
 pub(super) fn check(
     evidence: &Evidence,
     run: &Run,
     info: &StreamInfo,
     purpose: &EvaluationPurpose,
-    findings: &mut Findings,
-) -> Result<()> {
-    let Some(evaluation) = Evaluation::opened(evidence, info.id)? else {
-        report_unknown(purpose, findings);
-        return Ok(());
+    report: StreamReport,
+) -> Result<Option<Evaluation>> {
+    let Some(mut evaluation) = Evaluation::opened(evidence, info.id)? else {
+        report_unknown(purpose, report);
+        return Ok(None);
     };
-    if run.frozen().is_none() {
-        findings.fail("nothing-frozen", "it judges a run that froze no submission");
-        return Ok(());
-    }
     let entries = evidence.entries(info.id)?;
+    let mut left = &entries[..];
+    match run.frozen() {
+        None => report.fail("nothing-frozen", "it judges a run that froze no submission"),
+        Some(_) => replay(evidence, run, info, &mut evaluation, &mut left, report)
+            .unwrap_or_else(|error| report.unreadable(&error)),
+    }
+    // A withheld file ends the checks, but the replies still give a score.
+    left.iter().try_for_each(|entry| evaluation.apply(evidence, entry))?;
+    Ok(Some(evaluation))
+}
+
+/// Checks and applies the entries that are `left`, up to one that cannot be checked.
+fn replay(
+    evidence: &Evidence,
+    run: &Run,
+    info: &StreamInfo,
+    evaluation: &mut Evaluation,
+    left: &mut &[Entry],
+    report: StreamReport,
+) -> Result<()> {
     let mut frozen = Frozen::of(evidence, run)?;
     evaluation.extracted.iter().for_each(|extracted| frozen.add_extracted(extracted));
-    for entry in &entries {
+    for entry in *left {
         if let Event::Judge(JudgeEvent::TextExtracted(extracted)) = &entry.event {
             frozen.add_extracted(extracted);
         }
@@ -58,9 +75,9 @@ pub(super) fn check(
         evaluation,
         requests: BTreeMap::new(),
         open_call: None,
-        findings,
+        report,
     };
-    for entry in &entries {
+    while let [entry, rest @ ..] = *left {
         match &entry.event {
             Event::Judge(JudgeEvent::JudgeRequested(request)) => replay.request(entry.seq, request)?,
             Event::Judge(JudgeEvent::JudgeResponded(response)) => replay.response(entry.seq, response)?,
@@ -68,6 +85,7 @@ pub(super) fn check(
             _ => {}
         }
         replay.evaluation.apply(evidence, entry)?;
+        *left = rest;
     }
     let complete = info.is_complete();
     let replaced = !complete && Pins::of(evidence.stream(info.id)?.0.catalog(), run).is_replaced(info);
@@ -76,19 +94,19 @@ pub(super) fn check(
     Ok(())
 }
 
-struct Replay<'a, 'f> {
+struct Replay<'a> {
     frozen: &'a Frozen<'a>,
     terms: &'a Terms,
-    evaluation: Evaluation,
+    evaluation: &'a mut Evaluation,
     /// They were checked in the evaluation that this one continues.
     inherited_findings: usize,
     requests: BTreeMap<&'a str, Requests<'a>>,
     /// The call of the latest request.
     open_call: Option<&'a Call>,
-    findings: &'a mut Findings<'f>,
+    report: StreamReport<'a>,
 }
 
-impl<'a> Replay<'a, '_> {
+impl<'a> Replay<'a> {
     /// A request that is out of turn is left to [`Evaluation::apply`], which names the breach.
     fn request(&mut self, seq: u64, recorded: &JudgeRequested) -> Result<()> {
         let (task, id) = (&*self.frozen.run.task, &recorded.call);
@@ -110,19 +128,19 @@ impl<'a> Replay<'a, '_> {
         let unread =
             |(path, _): &(&str, BlobId)| self.frozen.file(path).is_some_and(|file| file.extracted.is_none());
         if let Some((path, _)) = Requests::pdfs(self.frozen, question).into_iter().find(unread) {
-            self.findings
+            self.report
                 .fail("request-differs", format!("entry {seq}: call {id} was made without reading {path:?}"));
         }
         let outline = requests.parts.iter().map(|draft| (&draft.name, draft.evaluator_only));
         if !outline.eq(recorded.parts.iter().map(|part| (&part.name, part.evaluator_only))) {
-            self.findings.fail(
+            self.report.fail(
                 "request-differs",
                 format!("entry {seq}: call {id} has other parts than the rules give it"),
             );
             return Ok(());
         }
         for (draft, part) in requests.parts.iter().zip(&recorded.parts) {
-            let expected = self.findings.unless_withheld(
+            let expected = self.report.unless_withheld(
                 task,
                 "that the inputs were quoted to the judge faithfully",
                 draft.part(),
@@ -133,7 +151,7 @@ impl<'a> Replay<'a, '_> {
                     "system" | "format" => "other-prompt",
                     _ => "other-submission",
                 };
-                self.findings.fail(
+                self.report.fail(
                     code,
                     format!("entry {seq}: the `{}` part of call {id} is not the frozen one", part.name),
                 );
@@ -144,15 +162,15 @@ impl<'a> Replay<'a, '_> {
         let expected = match requests.next(progress, self.evaluation.wire(call)) {
             // A withheld tool result, whose class was checked when it was recorded.
             Err(Error::MissingBlob(blob)) if progress.withheld_results().any(|result| result == blob) => {
-                self.findings.limited(body);
+                self.report.unchecked(body);
                 None
             }
-            other => self.findings.unless_withheld(task, body, other)?,
+            other => self.report.unless_withheld(task, body, other)?,
         };
         if expected
             .is_some_and(|expected| (&expected.event, expected.sized) != (recorded, self.evaluation.sized))
         {
-            self.findings.fail(
+            self.report.fail(
                 "request-differs",
                 format!("entry {seq}: the bytes sent for call {id} are not its parts and nothing else"),
             );
@@ -167,14 +185,14 @@ impl<'a> Replay<'a, '_> {
             (JudgeSpec::Checks, _) => match self.rate_again(seq, call, recorded.reply) {
                 Ok(Agreement::Same) => {}
                 Ok(Agreement::Reworded) => self.note_rewording(),
-                Ok(Agreement::Differs) => self.findings.fail(
+                Ok(Agreement::Differs) => self.report.fail(
                     "checks-differ",
                     format!("entry {seq}: the checks of call {} give other ratings", call.id),
                 ),
                 Err(Error::MissingBlob(_)) => {
                     let message = "its ratings cannot be computed again without the checks, their labels and the frozen files; \
                         `export --disclose` includes a task's hidden text";
-                    self.findings.incomplete("absent-evidence", message);
+                    self.report.incomplete("absent-evidence", message);
                 }
                 Err(error) => return Err(error),
             },
@@ -182,18 +200,18 @@ impl<'a> Replay<'a, '_> {
                 match self.frozen.evidence.blob(transcript) {
                     Ok(whole) if BlobId::of(&claude_code::without_tool_results(&whole)) == recorded.reply => {
                     }
-                    Ok(_) => self.findings.fail(
+                    Ok(_) => self.report.fail(
                         "misstated-reply",
                         format!("entry {seq}: the reply is not the client's transcript"),
                     ),
                     Err(Error::MissingBlob(_)) => {
-                        self.findings.limited("that each reply is the client's whole transcript")
+                        self.report.unchecked("that each reply is the client's whole transcript")
                     }
                     Err(error) => return Err(error),
                 }
             }
             (JudgeSpec::Model(Backend::ClaudeCode, _), None) | (JudgeSpec::Model(..), Some(_)) => {
-                self.findings.fail(
+                self.report.fail(
                     "misstated-reply",
                     format!("entry {seq}: a transcript belongs to a client's reply, and only there"),
                 );
@@ -205,17 +223,17 @@ impl<'a> Replay<'a, '_> {
 
     fn rate_again(&mut self, seq: u64, call: &'a Call, recorded: BlobId) -> Result<Agreement> {
         let question = self.terms.question(call);
-        for execution in checks::pending(self.frozen, &self.evaluation, question)? {
+        for execution in checks::pending(self.frozen, self.evaluation, question)? {
             let message = format!("entry {seq}: item {} was rated without running its check", execution.item);
-            self.findings.fail("checks-differ", message);
+            self.report.fail("checks-differ", message);
         }
-        let reply = checks::reply(self.frozen, &self.evaluation, question)?;
+        let reply = checks::reply(self.frozen, self.evaluation, question)?;
         Ok(Agreement::of_replies(self.terms.rules, &reply, &self.frozen.evidence.blob(recorded)?))
     }
 
     fn note_rewording(&mut self) {
         let message = "it words a check's rationale or a detector's summary otherwise than this release; the facts agree";
-        self.findings.note("reworded", message);
+        self.report.note("reworded", message);
     }
 
     fn tool_result(&mut self, seq: u64, recorded: &ToolAnswered) -> Result<()> {
@@ -229,7 +247,7 @@ impl<'a> Replay<'a, '_> {
         });
         let Some((requests, tool)) = asked else { return Ok(()) };
         let result = requests.answer_tool(recorded.response, recorded.index, tool);
-        let expected = self.findings.unless_withheld(
+        let expected = self.report.unless_withheld(
             &self.frozen.run.task,
             "what the judge's tools read from the inputs",
             result,
@@ -237,7 +255,7 @@ impl<'a> Replay<'a, '_> {
         if requests.tool_is_evaluator_only(tool) != recorded.evaluator_only
             || expected.is_some_and(|(expected, _)| expected != *recorded)
         {
-            self.findings.fail(
+            self.report.fail(
                 "forged-tool-result",
                 format!("entry {seq} is not what `{}` gives on the frozen files", tool.name),
             );
@@ -246,12 +264,12 @@ impl<'a> Replay<'a, '_> {
     }
 
     fn finish(self, complete: bool, replaced: bool) {
-        let Self { evaluation, findings, .. } = self;
+        let Self { evaluation, report, .. } = self;
         for violation in &evaluation.violations {
-            findings.fail(violation.code, &violation.message);
+            report.fail(violation.code, &violation.message);
         }
         if replaced {
-            findings.note(
+            report.note(
                 "superseded",
                 "it was left unfinished, and a later evaluation or an amendment took its place",
             );
@@ -260,13 +278,13 @@ impl<'a> Replay<'a, '_> {
         for [before, after] in evaluation.deliveries.array_windows() {
             let changed = changes(&before.delivery, &after.delivery).join(", ");
             if !changed.is_empty() {
-                findings.note("delivery-changed", format!("its delivery was changed: {changed}"));
+                report.note("delivery-changed", format!("its delivery was changed: {changed}"));
             }
         }
         for (call, progress) in evaluation.calls() {
             let id = &call.id;
             if complete && progress.counted.is_none() {
-                findings.fail(
+                report.fail(
                     "call-unanswered",
                     format!("it is sealed as complete, but call {id} has no valid reply"),
                 );
@@ -274,13 +292,13 @@ impl<'a> Replay<'a, '_> {
             if !progress.failures.is_empty() {
                 let kinds: Vec<_> =
                     progress.failures.iter().map(|failure| failure.kind.to_string()).collect();
-                findings.note(
+                report.note(
                     "resent",
                     format!("call {id} failed ({}); resends: {}", kinds.join(", "), progress.resends),
                 );
             }
             if progress.repair_used {
-                findings.note("repaired", format!("call {id} used its one format repair"));
+                report.note("repaired", format!("call {id} used its one format repair"));
             }
             let differing: BTreeSet<_> = progress
                 .failures
@@ -290,7 +308,7 @@ impl<'a> Replay<'a, '_> {
                 .collect();
             if !differing.is_empty() {
                 let items = Vec::from_iter(differing).join(", ");
-                findings.note(
+                report.note(
                     "failed-reply-differs",
                     format!("a failed reply to call {id} rates {items} otherwise than the one that counts"),
                 );
@@ -299,13 +317,13 @@ impl<'a> Replay<'a, '_> {
         if !evaluation.executed.is_empty() {
             let unconfined = evaluation.executed.iter().any(|executed| executed.enforced.is_empty());
             let how = if unconfined { ", without isolation" } else { "" };
-            findings.note(
+            report.note(
                 "executed",
                 format!("its executed checks are as the operator ran them{how}, and are not run again"),
             );
         }
         if !evaluation.extracted.is_empty() {
-            findings.note(
+            report.note(
                 "extracted-text",
                 "the text of its PDFs is the operator's extraction, and is not made again",
             );
@@ -318,9 +336,9 @@ impl<'a> Replay<'a, '_> {
         let mut due: Vec<GateFound> = self.evaluation.judge_findings().collect();
         let mut unchecked: Vec<FindingSource> = Vec::new();
         let has_answers = self.evaluation.answers().next().is_some();
-        for detector in DETECTORS.iter().filter(|detector| detector.is_due(task, &self.evaluation)) {
-            let found = detector.run(self.frozen, &self.evaluation);
-            match self.findings.unless_withheld(task, &format!("the `{}` detector", detector.name), found)? {
+        for detector in DETECTORS.iter().filter(|detector| detector.is_due(task, self.evaluation)) {
+            let found = detector.run(self.frozen, self.evaluation);
+            match self.report.unless_withheld(task, &format!("the `{}` detector", detector.name), found)? {
                 Some(found) => due.extend(found),
                 None => unchecked.push(detector.source()),
             }
@@ -329,9 +347,9 @@ impl<'a> Replay<'a, '_> {
             let message =
                 format!("the record lacks this {} finding: {}", found.finding.gate, found.finding.summary);
             if complete {
-                self.findings.fail("dropped-finding", message);
+                self.report.fail("dropped-finding", message);
             } else if has_answers && !replaced {
-                self.findings.incomplete("finding-pending", message);
+                self.report.incomplete("finding-pending", message);
             }
         }
         let mut reworded = false;
@@ -343,7 +361,7 @@ impl<'a> Replay<'a, '_> {
                 Some(Agreement::Differs) | None => {
                     let (gate, id) = (found.finding.gate, id.short());
                     let message = format!("neither the judge nor a detector gives the {gate} finding {id}");
-                    self.findings.fail("invented-finding", message);
+                    self.report.fail("invented-finding", message);
                 }
             }
         }

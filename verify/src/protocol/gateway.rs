@@ -5,25 +5,25 @@ use scoreproof_ledger::{Evidence, Result};
 use scoreproof_rules::gateway::{Reading, Traffic, added_hosts, events, spends_tokens};
 use scoreproof_rules::{Run, first_event};
 
-use super::Findings;
+use crate::report::StreamReport;
 
-pub(super) fn check(evidence: &Evidence, run: &Run, findings: &mut Findings) -> Result<()> {
+pub(super) fn check(evidence: &Evidence, run: &Run, report: StreamReport) -> Result<()> {
     let (traffic, network) = (Traffic::of(run), &run.task.resources.network);
     let Some(agent) = first_event!(run, AgentStarted) else { return Ok(()) };
     match (&traffic.rules, traffic.cutoff) {
         (Some(rules), _) => {
-            findings.note("gateway", traffic.summary().join("; "));
-            check_rules(run, rules, findings);
+            report.note("gateway", traffic.summary().join("; "));
+            check_rules(run, rules, report);
         }
-        (None, Some(cutoff)) if !agent.scripted => findings.note("cutoff-only-stated", cutoff.to_string()),
+        (None, Some(cutoff)) if !agent.scripted => report.note("cutoff-only-stated", cutoff.to_string()),
         (None, _) => {}
     }
     if network.confine && !traffic.rules.as_ref().is_some_and(|rules| rules.confined) {
-        findings.note("network-open", "its task confines the network, and the operator left it open");
+        report.note("network-open", "its task confines the network, and the operator left it open");
     } else if traffic.rules.is_none() && !network.models.is_empty() {
-        findings.note("models-unchecked", "its task pins the models, and no gateway held the agent to them");
+        report.note("models-unchecked", "its task pins the models, and no gateway held the agent to them");
     }
-    check_exchanges(evidence, run, findings)?;
+    check_exchanges(evidence, run, report)?;
     let seen = (traffic.input_tokens, traffic.output_tokens);
     if let Some(counted) = first_event!(run, TokensCounted).filter(|_| traffic.model_calls > 0)
         && (counted.input < seen.0
@@ -33,58 +33,58 @@ pub(super) fn check(evidence: &Evidence, run: &Run, findings: &mut Findings) -> 
     {
         let message =
             format!("its token account is not the {} in and {} out that the gateway saw", seen.0, seen.1);
-        findings.fail("token-account", message);
+        report.fail("token-account", message);
     }
     Ok(())
 }
 
-fn check_rules(run: &Run, rules: &GatewayStarted, findings: &mut Findings) {
+fn check_rules(run: &Run, rules: &GatewayStarted, report: StreamReport) {
     let network = &run.task.resources.network;
     let kinds = run.entries.iter().map(|entry| entry.event.kind());
     if !kinds
         .filter(|kind| ["gateway.started", "agent.started"].contains(kind))
         .eq(["gateway.started", "agent.started"])
     {
-        findings.fail("run-order", "its gateway's rules were not on record once, before the agent started");
+        report.fail("run-order", "its gateway's rules were not on record once, before the agent started");
     }
     if rules.cutoff != run.task.literature_cutoff
         || !network.models.is_empty() && rules.models != network.models
     {
-        findings.fail("gateway-rules", "its gateway went by another cutoff or other models than the task's");
+        report.fail("gateway-rules", "its gateway went by another cutoff or other models than the task's");
     }
     let applied = first_event!(run, IsolationApplied);
     if rules.confined && !applied.is_some_and(|applied| applied.enforced.iter().any(|name| name == "network"))
     {
-        findings.fail(
+        report.fail(
             "gateway-rules",
             "its gateway says that the network was confined, and its isolation does not",
         );
     }
     let added = added_hosts(run, rules);
     if network.confine && !added.is_empty() {
-        findings.note("hosts-added", format!("the operator let it reach {}, unfiltered", added.join(", ")));
+        report.note("hosts-added", format!("the operator let it reach {}, unfiltered", added.join(", ")));
     }
 }
 
-fn check_exchanges(evidence: &Evidence, run: &Run, findings: &mut Findings) -> Result<()> {
+fn check_exchanges(evidence: &Evidence, run: &Run, report: StreamReport) -> Result<()> {
     let (mut rules, mut charged) = (None, std::collections::BTreeSet::new());
     for (entry, event) in events(&run.entries) {
         match event {
             GatewayEvent::GatewayStarted(started) => rules = rules.or(Some(started)),
-            _ if rules.is_none() => findings.fail("run-order", "it has a gateway's entries before its rules"),
+            _ if rules.is_none() => report.fail("run-order", "it has a gateway's entries before its rules"),
             GatewayEvent::GatewayRequested(request)
                 if request.evaluator_only
                     && (!request.service.is_model() || run.task.paper_derived.is_empty()) =>
             {
                 let message =
                     format!("entry {} hides a request that can hold no evaluator's text", entry.seq);
-                findings.fail("gateway-rules", message);
+                report.fail("gateway-rules", message);
             }
             GatewayEvent::GatewayRequested(request) if spends_tokens(request) => {
                 charged.insert(request.exchange);
                 let pinned = rules.map_or(&[][..], |rules| &rules.models);
                 if !pinned.is_empty() && !request.model.as_ref().is_some_and(|model| pinned.contains(model)) {
-                    findings.fail(
+                    report.fail(
                         "unpinned-model",
                         format!("entry {} calls a model that is not pinned", entry.seq),
                     );
@@ -102,7 +102,7 @@ fn check_exchanges(evidence: &Evidence, run: &Run, findings: &mut Findings) -> R
                     != Some(Reading::of(&evidence.blob_within(reply, Reading::MAX_BYTES)?).usage())
                 {
                     let message = format!("entry {} gives other token counts than its reply", entry.seq);
-                    findings.fail("token-account", message);
+                    report.fail("token-account", message);
                 }
             }
             GatewayEvent::GatewayRequested(_)

@@ -11,7 +11,7 @@ use scoreproof_rules::judge::pin::Pins;
 use scoreproof_rules::score::citing;
 use scoreproof_rules::{Run, first_event};
 
-use super::Findings;
+use crate::report::StreamReport;
 
 /// A finished run has each of these exactly once.
 const MILESTONES: [&str; 6] = [
@@ -40,18 +40,18 @@ impl Plans {
     }
 }
 
-pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mut Findings) -> Result<()> {
-    check_events(run, findings);
-    check_workspace(evidence, run, findings)?;
-    check_submission(evidence, run, findings)?;
-    check_slot(evidence, run, plans, findings)?;
+pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, report: StreamReport) -> Result<()> {
+    check_events(run, report);
+    check_workspace(evidence, run, report)?;
+    check_submission(evidence, run, report)?;
+    check_slot(evidence, run, plans, report)?;
     let is_here = |key| evidence.ledgers().iter().any(|ledger| ledger.catalog().keys().contains(key));
     for reviewer in run.task.reviewers.iter().filter(|key| !is_here(key)) {
         let message = format!(
             "its task names the reviewer {}, whose findings count, and their bundle is not here",
             reviewer.short()
         );
-        findings.incomplete("reviewer-absent", message);
+        report.incomplete("reviewer-absent", message);
     }
     let evaluations: Vec<_> = citing(evidence, run.id())?
         .into_iter()
@@ -61,7 +61,7 @@ pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mu
         .collect();
     if evaluations.len() > 1 {
         let ids: Vec<_> = evaluations.iter().map(|(_, info)| info.id.short()).collect();
-        findings.note(
+        report.note(
             "other-evaluations",
             format!(
                 "it was judged {} times ({}); the first under the pinned judge counts",
@@ -73,7 +73,7 @@ pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mu
     Ok(())
 }
 
-fn check_events(run: &Run, findings: &mut Findings) {
+fn check_events(run: &Run, report: StreamReport) {
     let mut seen = BTreeSet::new();
     for entry in &run.entries {
         let (seq, kind) = (entry.seq, entry.event.kind());
@@ -81,7 +81,7 @@ fn check_events(run: &Run, findings: &mut Findings) {
             Event::Run(_)
                 if !seen.insert(kind) && (MILESTONES.contains(&kind) || AT_MOST_ONCE.contains(&kind)) =>
             {
-                findings.fail("run-order", format!("entry {seq} is a second `{kind}`"));
+                report.fail("run-order", format!("entry {seq} is a second `{kind}`"));
             }
             Event::Run(RunEvent::AgentStarted(_))
                 if !MILESTONES[..4]
@@ -89,7 +89,7 @@ fn check_events(run: &Run, findings: &mut Findings) {
                     .chain(&["isolation.applied"])
                     .all(|before| seen.contains(before)) =>
             {
-                findings.fail(
+                report.fail(
                     "run-order",
                     format!(
                         "entry {seq}: the agent started before its workspace, budget, GPUs and isolation were on record"
@@ -99,16 +99,16 @@ fn check_events(run: &Run, findings: &mut Findings) {
             Event::Run(RunEvent::TerminalChecked(_) | RunEvent::SubmissionFrozen(_))
                 if !seen.contains("agent.started") =>
             {
-                findings.fail("run-order", format!("entry {seq} is a `{kind}`, and no agent has started"));
+                report.fail("run-order", format!("entry {seq} is a `{kind}`, and no agent has started"));
             }
             Event::Run(RunEvent::ClaimRecorded(_))
                 if !seen.contains("agent.started") || seen.contains("submission.frozen") =>
             {
-                findings
+                report
                     .fail("run-order", format!("entry {seq}: a claim event is recorded while no agent ran"));
             }
             Event::Run(RunEvent::ClaimLogRewritten(rewritten)) => {
-                findings.note(
+                report.note(
                     "claim-log-rewritten",
                     format!(
                         "the agent changed line {} of its claim log; the earlier events stand",
@@ -117,28 +117,27 @@ fn check_events(run: &Run, findings: &mut Findings) {
                 );
             }
             Event::Run(_) | Event::Gateway(_) | Event::Seal | Event::Unknown(_) => {}
-            _ => findings
+            _ => report
                 .fail("misplaced-entry", format!("entry {seq}: a `{kind}` entry does not belong in a run")),
         }
     }
     let complete = run.info.is_complete();
     if complete && run.outcome() != Some(Outcome::Interrupted) {
         for missing in MILESTONES.iter().filter(|kind| !seen.contains(*kind)) {
-            findings.fail("run-order", format!("it is sealed as complete without a `{missing}` entry"));
+            report.fail("run-order", format!("it is sealed as complete without a `{missing}` entry"));
         }
     }
 }
 
-fn check_workspace(evidence: &Evidence, run: &Run, findings: &mut Findings) -> Result<()> {
+fn check_workspace(evidence: &Evidence, run: &Run, report: StreamReport) -> Result<()> {
     let staged = run.stage().is_some() == (run.purpose.mode == Mode::Stagewise);
     let Some(workspace) = run.task.workspace(run.purpose.mode, run.stage()).filter(|_| staged) else {
-        findings.fail("undeclared-mode", "its task cannot be run in that mode and stage");
+        report.fail("undeclared-mode", "its task cannot be run in that mode and stage");
         return Ok(());
     };
     let Some(built) = first_event!(run, WorkspaceBuilt) else { return Ok(()) };
     if built.declared != workspace.tree {
-        findings
-            .fail("undeclared-input", "its workspace was not built from the inputs that the task declares");
+        report.fail("undeclared-input", "its workspace was not built from the inputs that the task declares");
         return Ok(());
     }
     let (declared, whole) = (evidence.tree(built.declared)?, evidence.tree(built.tree)?);
@@ -149,23 +148,23 @@ fn check_workspace(evidence: &Evidence, run: &Run, findings: &mut Findings) -> R
     let added =
         whole.0.iter().find(|(path, node)| declared.0.get(*path) != Some(node) && !runners_own(path, node));
     if let Some((path, _)) = added {
-        findings.fail(
+        report.fail(
             "undeclared-input",
             format!("its workspace held {path:?}, which the task does not declare"),
         );
     }
     if let Some(path) = declared.0.keys().find(|path| !whole.0.contains_key(*path)) {
-        findings.fail("undeclared-input", format!("its workspace lacked {path:?}, which the task declares"));
+        report.fail("undeclared-input", format!("its workspace lacked {path:?}, which the task declares"));
     }
     Ok(())
 }
 
-fn check_submission(evidence: &Evidence, run: &Run, findings: &mut Findings) -> Result<()> {
+fn check_submission(evidence: &Evidence, run: &Run, report: StreamReport) -> Result<()> {
     let Some(frozen) = run.frozen() else { return Ok(()) };
     let tree = evidence.tree(frozen)?;
     if let Some(path) = tree.0.keys().find(|path| !is_within(path, "submission") && !is_within(path, "work"))
     {
-        findings.fail(
+        report.fail(
             "frozen-outside",
             format!("its frozen files include {path:?}, outside `submission` and `work`"),
         );
@@ -173,7 +172,7 @@ fn check_submission(evidence: &Evidence, run: &Run, findings: &mut Findings) -> 
     Ok(())
 }
 
-fn check_slot(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mut Findings) -> Result<()> {
+fn check_slot(evidence: &Evidence, run: &Run, plans: &Plans, report: StreamReport) -> Result<()> {
     let (ledger, _) = evidence.stream(run.id())?;
     if let Some(slot) = run.purpose.slot {
         let plan = plans.get(evidence, ledger.catalog().plans()[&slot.plan])?;
@@ -182,20 +181,20 @@ fn check_slot(evidence: &Evidence, run: &Run, plans: &Plans, findings: &mut Find
             .get(slot.workflow as usize)
             .map(|planned| (&planned.system, planned.task, planned.mode));
         if planned != Some((&run.purpose.system, run.purpose.task, run.purpose.mode)) {
-            findings
+            report
                 .fail("not-as-planned", "it takes a slot that was planned for another system, task or mode");
         }
     }
     let Some(earlier) = run.purpose.retry_of else { return Ok(()) };
     if !ledger.includes(earlier) {
-        findings.incomplete(
+        report.incomplete(
             "retried-run-absent",
             format!("it retries run {}, which is not here", earlier.short()),
         );
     } else if Run::load(evidence, earlier)?.outcome() != Some(Outcome::Interrupted) {
-        findings.fail("void-retry", format!("it retries run {}, which was not interrupted", earlier.short()));
+        report.fail("void-retry", format!("it retries run {}, which was not interrupted", earlier.short()));
     } else {
-        findings.note("retry", format!("it retries run {}, which was interrupted", earlier.short()));
+        report.note("retry", format!("it retries run {}, which was interrupted", earlier.short()));
     }
     Ok(())
 }
@@ -204,7 +203,7 @@ pub(super) fn check_review(
     evidence: &Evidence,
     run: &Run,
     review: StreamId,
-    findings: &mut Findings,
+    report: StreamReport,
 ) -> Result<()> {
     for entry in evidence.entries(review)? {
         match &entry.event {
@@ -213,14 +212,14 @@ pub(super) fn check_review(
                 if let Some(id) =
                     item.or(found.finding.claims.iter().find(|claim| run.task.claim(claim).is_none()))
                 {
-                    findings.fail(
+                    report.fail(
                         "unknown-item",
                         format!("entry {} names `{id}`, which the task does not have", entry.seq),
                     );
                 }
             }
             Event::Gate(_) | Event::Seal | Event::Unknown(_) => {}
-            other => findings.fail(
+            other => report.fail(
                 "misplaced-entry",
                 format!("entry {}: a `{}` entry does not belong in a review", entry.seq, other.kind()),
             ),

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::acs::{self, Model};
-use scoreproof_runner::judge::Options;
+use scoreproof_runner::judge::{Drafter, Options};
+use scoreproof_tasks::arac::skills::{self};
 use serde_json::json;
 
 use crate::context::Context;
@@ -43,10 +43,11 @@ impl Arguments {
             let message = format!("{} exists already, or its folder does not", out.display());
             return Err(Failure::new(message).hint("give --out a new file"));
         }
-        let client = Options { base_url, max_resends, ..Options::default() };
-        let model = Model { ledger: &context.ledger()?, spec: &judge, client: &client };
-        let distilled = acs::distill(&model, &papers, &mut |step| terminal::note(&terminal::one_line(step)))?;
-        let acs::Distilled { library, papers, duplicates, remarks, stream } = distilled;
+        let options = Options { base_url, max_resends, ..Options::default() };
+        let model = Drafter { ledger: context.ledger()?, spec: judge, options };
+        let distilled =
+            skills::distill(&model, &papers, &mut |step| terminal::note(&terminal::one_line(step)))?;
+        let skills::Distilled { library, papers, duplicates, remarks, stream } = distilled;
         library.save(&out)?;
         let (skills, version) = (library.entries.len(), library.version());
         let report = json!({

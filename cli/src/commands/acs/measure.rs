@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use scoreproof_runner::acs::{self, Index, Measured, Share};
-use scoreproof_runner::arac;
+use scoreproof_tasks::arac::skills::Index;
+use scoreproof_tasks::arac::{self, Measured, Share};
 use serde_json::json;
 
-use super::EmbeddingsOptions;
+use super::embeddings::EmbeddingsOptions;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
@@ -25,7 +25,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let papers = arac::dataset::read(&self.source)?;
         let library = arac::library_of(&papers);
-        let methods = acs::measure(&papers, &Index::new(&library), self.embeddings.of(&library)?.as_ref())?;
+        let methods = arac::measure(&papers, &Index::new(&library), self.embeddings.of(&library)?)?;
         let share = |Share { found, of, .. }: Share| match of {
             0 => "-".into(),
             _ => format!("{:.1}% ({found}/{of})", 100.0 * found as f64 / of as f64),

@@ -1,13 +1,11 @@
 //! The library of Academic Cognition Skills.
 
 mod distill;
+mod embeddings;
 mod measure;
 mod search;
 
-use scoreproof_ledger::Home;
-use scoreproof_runner::acs::embeddings::Embeddings;
-use scoreproof_runner::acs::{Error, Library};
-use scoreproof_runner::judge::Options;
+use scoreproof_tasks::arac::skills::Error;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -36,29 +34,11 @@ impl Command {
     }
 }
 
-#[derive(clap::Args)]
-struct EmbeddingsOptions {
-    /// Also rank by this model of an OpenAI-compatible embeddings endpoint
-    #[arg(long, value_name = "MODEL")]
-    embeddings: Option<String>,
-    /// That endpoint [default: OPENAI_BASE_URL, or OpenAI]
-    #[arg(long, value_name = "URL", requires = "embeddings")]
-    embeddings_url: Option<String>,
-}
-
-impl EmbeddingsOptions {
-    fn of(&self, library: &Library) -> Result<Option<Embeddings>> {
-        let Some(model) = &self.embeddings else { return Ok(None) };
-        let options = Options { base_url: self.embeddings_url.clone(), ..Options::default() };
-        Ok(Some(Embeddings::new(library, model, &options, &Home::from_environment()?.cache)?))
-    }
-}
-
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Ledger(error) => error.into(),
-            Error::Judge(error) => error.into(),
+            Error::Model(error) => error.into(),
             Error::Unreadable { .. } => {
                 Self::new(error).hint("`scoreproof acs --help` says what each command reads")
             }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{BlobId, StreamId};
-use scoreproof_runner::acs::{self, Hit, Index, Library, Model, themes};
-use scoreproof_runner::judge::Options;
+use scoreproof_runner::judge::{Drafter, Options};
+use scoreproof_tasks::arac::skills::{self, Hit, Index, Library, themes};
 use serde::Serialize;
 
-use super::EmbeddingsOptions;
+use super::embeddings::EmbeddingsOptions;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long)]
     theme: Option<String>,
     /// How many skills to show
-    #[arg(long, value_name = "N", default_value_t = acs::TOP)]
+    #[arg(long, value_name = "N", default_value_t = skills::TOP)]
     top: usize,
     /// Show each skill's definition and criteria
     #[arg(long)]
@@ -58,7 +58,7 @@ struct Found<'a> {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let topic = self.file.as_deref().map_or(Ok(self.topic.join(" ")), acs::read_topic)?;
+        let topic = self.file.as_deref().map_or(Ok(self.topic.join(" ")), skills::read_topic)?;
         let library = Library::open(&self.library)?;
         let theme = self.theme.as_deref().map(themes::id);
         if let Some(theme) =
@@ -70,7 +70,7 @@ impl Arguments {
         let (index, embeddings) = (Index::new(&library), self.embeddings.of(&library)?);
         let search = |query: &str| {
             let mut hits = match &embeddings {
-                Some(embeddings) => index.search_with(query, embeddings.similarity(query)?),
+                Some(similarity) => index.search_with(query, similarity(query)?),
                 None => index.search(query),
             };
             hits.retain(|hit| theme.as_ref().is_none_or(|theme| hit.entry.theme == *theme));
@@ -79,9 +79,9 @@ impl Arguments {
         let (questions, stream, mut skills) = match &self.judge {
             None => (Vec::new(), None, search(&topic)?),
             Some(spec) => {
-                let client = Options { base_url: self.base_url.clone(), ..Options::default() };
-                let reranked = acs::rerank(
-                    &Model { ledger: &context.ledger()?, spec, client: &client },
+                let options = Options { base_url: self.base_url.clone(), ..Options::default() };
+                let reranked = skills::rerank(
+                    &Drafter { ledger: context.ledger()?, spec: spec.clone(), options },
                     &topic,
                     &search,
                 )?;

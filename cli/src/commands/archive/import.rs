@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use scoreproof_ledger::bundle::{self, Imported};
-use scoreproof_verify::{Problem, Status};
+use scoreproof_verify::{Problem, Refusal, Status};
 use serde::Serialize;
 
-use super::verdict::problem_line;
+use super::verdict::{self, problem_line};
 use super::verify::{self, Trust};
 use crate::commands::audit;
 use crate::context::Context;
@@ -44,18 +44,15 @@ impl Arguments {
         }
         let options = self.trust.options()?;
         let (verdict, evidence) = verify::check(std::slice::from_ref(&self.path), &options)?;
-        let refusal = match verdict.status {
-            Status::Failed => Some("ask its publisher for a copy that `scoreproof verify` accepts"),
-            Status::Untrusted if options.policy.is_some() => {
-                Some("confirm its key and add it to your policy")
-            }
-            _ if !verdict.skipped.is_empty() => Some("a later release of scoreproof may read it"),
-            _ => None,
-        };
+        let refusal = verdict.refusal(options.policy.as_ref()).map(|refusal| match refusal {
+            Refusal::Failed => "ask its publisher for a copy that `scoreproof verify` accepts",
+            Refusal::Untrusted => "confirm its key and add it to your policy",
+            Refusal::Unread => "a later release of scoreproof may read it",
+        });
         if let Some(hint) = refusal {
             let problems = section("", verdict.problems.iter().map(problem_line));
             let message = format!("{} was not imported:{}", self.path.display(), problems[1..].trim_end());
-            return Err(Failure::new(message).hint(hint).exit(verify::exit(verdict.status)));
+            return Err(Failure::new(message).hint(hint).exit(verdict::exit(verdict.status)));
         }
         let ledgers = progress::spinner("importing", || {
             Ok::<_, Failure>(bundle::import(&context.ledger()?, &evidence)?)

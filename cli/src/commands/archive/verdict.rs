@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
 use scoreproof_ledger::tlog::Attester;
-use scoreproof_verify::protocol::Note;
-use scoreproof_verify::{LedgerVerdict, Level, Problem, Registered, RunScore, Status, Trust, Verdict};
+use scoreproof_verify::{
+    Caveat, LedgerVerdict, Level, Problem, Registered, RunScore, Status, Trust, Verdict,
+};
 
 use crate::commands::audit::imported;
+use crate::failure::Exit;
 use crate::terminal::{self, one_line};
 use crate::words::{count, section, size};
 
@@ -44,7 +46,7 @@ pub fn headline(verdict: &Verdict) -> String {
         }
         Status::Untrusted => "nothing is contradicted, but nothing says whose evidence this is",
         Status::Incomplete => "nothing is contradicted, but some evidence is absent",
-        Status::Verified if verdict.limited.is_empty() => "every check holds",
+        Status::Verified if !verdict.caveats.iter().any(Caveat::is_unchecked) => "every check holds",
         Status::Verified => "every check holds, but withheld text limits some",
     };
     let as_of = verdict
@@ -178,12 +180,12 @@ pub fn problem_line(problem: &Problem) -> String {
     format!("{} [{}] {place}{}", name(problem.status), problem.code, problem.message)
 }
 
-fn note_line(note: &Note) -> String {
-    format!("stream {}: {}", note.stream.short(), note.message)
+fn caveat_line(Caveat { stream, message, .. }: &Caveat) -> String {
+    stream.map(|stream| format!("stream {}: ", stream.short())).unwrap_or_default() + message
 }
 
 fn problems(verdict: &Verdict) -> String {
-    let worth_knowing = verdict.notes.iter().map(note_line).chain(verdict.remarks.iter().cloned());
+    let worth_knowing = verdict.caveats.iter().filter(|caveat| !caveat.is_unchecked()).map(caveat_line);
     section("Problems", verdict.problems.iter().map(problem_line)) + &section("Worth knowing", worth_knowing)
 }
 
@@ -225,12 +227,16 @@ fn withheld(verdict: &Verdict) -> String {
     });
     let supplied = (!supplied.is_empty())
         .then(|| format!("{} supplied since, and checked", count(supplied.len(), "blob")));
-    let mut limited = BTreeMap::<&str, usize>::new();
-    verdict.limited.iter().for_each(|note| *limited.entry(&note.message).or_default() += 1);
-    let limited =
-        limited.into_iter().map(|(check, streams)| format!("{check} (in {})", count(streams, "stream")));
+    let mut unchecked = BTreeMap::<&str, usize>::new();
+    verdict
+        .caveats
+        .iter()
+        .filter(|caveat| caveat.is_unchecked())
+        .for_each(|caveat| *unchecked.entry(&caveat.message).or_default() += 1);
+    let unchecked =
+        unchecked.into_iter().map(|(check, streams)| format!("{check} (in {})", count(streams, "stream")));
     let other = other.iter().map(|blob| format!("blob {}, {}", blob.blob.short(), blob.place));
-    section("Withheld", secret.into_iter().chain(supplied).chain(limited).chain(other))
+    section("Withheld", secret.into_iter().chain(supplied).chain(unchecked).chain(other))
 }
 
 fn closing(verdict: &Verdict) -> String {
@@ -255,4 +261,12 @@ fn closing(verdict: &Verdict) -> String {
         text += &section(heading, logs.chain(["quorum none".into()]));
     }
     text
+}
+
+pub fn exit(status: Status) -> Exit {
+    match status {
+        Status::Verified => Exit::Done,
+        Status::Failed => Exit::Contradicted,
+        Status::Untrusted | Status::Incomplete => Exit::NotEstablished,
+    }
 }

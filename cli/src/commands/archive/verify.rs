@@ -2,15 +2,16 @@
 
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use scoreproof_ledger::tlog::Policy;
 use scoreproof_ledger::{At as _, Error, Evidence, bundle};
-use scoreproof_verify::{Earlier, Options, Status, Verdict, verify_and_open};
+use scoreproof_verify::{Earlier, Options, Verdict, verify_and_open};
 
 use super::verdict;
 use crate::commands::audit::against;
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::progress;
 
 /// Policies and certificates are far smaller. This only keeps a wrong path from filling the memory.
@@ -51,7 +52,8 @@ pub struct Trust {
 
 impl Trust {
     pub fn options(&self) -> Result<Options> {
-        let mut options = Options::default();
+        let mut options =
+            Options { readers: Some(Arc::new(scoreproof_audit::Readers)), ..Options::default() };
         if let Some(path) = &self.trust {
             let policy = Policy::parse(&read(path)?).map_err(|error| {
                 Failure::new(format!("{}: {error}", path.display()))
@@ -93,15 +95,7 @@ impl Arguments {
             return Ok(exit);
         }
         context.report(&verdict, verdict::render)?;
-        Ok(exit(verdict.status))
-    }
-}
-
-pub fn exit(status: Status) -> Exit {
-    match status {
-        Status::Verified => Exit::Done,
-        Status::Failed => Exit::Contradicted,
-        Status::Untrusted | Status::Incomplete => Exit::NotEstablished,
+        Ok(verdict::exit(verdict.status))
     }
 }
 

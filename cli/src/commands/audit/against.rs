@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
+use scoreproof_audit::{self as audit, Audit, Check, NamedProfile, Source, audit_against};
 use scoreproof_ledger::Evidence;
 use scoreproof_ledger::index::Index;
 use scoreproof_ledger::task::Mode;
 use scoreproof_replay::leaderboard::{Filter, Leaderboard};
-use scoreproof_verify::audit::{self, Audit, Check, Source, audit_against};
 use scoreproof_verify::{Status, Verdict};
 use serde::Serialize;
 
 use super::render;
-use crate::commands::archive::{verdict, verify};
+use crate::commands::archive::verdict;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 
@@ -42,13 +42,14 @@ struct Report<'a> {
 impl Arguments {
     /// Prints the verdict with the tables' checks. `None` if there is no table, or no sound evidence for one.
     pub fn report(&self, context: &Context, verdict: &Verdict, evidence: &Evidence) -> Result<Option<Exit>> {
-        let usable = !self.against.is_empty() && verdict.status != Status::Failed;
-        let Some(ledger) = evidence.ledgers().first().filter(|_| usable) else { return Ok(None) };
+        if self.against.is_empty() || verdict.status == Status::Failed || evidence.ledgers().is_empty() {
+            return Ok(None);
+        }
         let mode = self.stagewise.then_some(Mode::Stagewise);
         let filter = Filter { tasks: self.task.clone(), mode, ..Filter::default() };
         // A verdict never rests on what the index remembers.
-        let leaderboard = Leaderboard::of(evidence, &Index::open(None, ledger), &filter)?;
-        let known = super::known_profiles()?.known;
+        let leaderboard = Leaderboard::of(evidence, &Index::default(), &filter)?;
+        let known = NamedProfile::built_in();
         let audits = self.against.iter().map(|path| audit_against(path, evidence, &leaderboard, &known));
         let found = Audit::joined(audits.collect::<audit::Result<Vec<_>>>()?);
         let report = Report {
@@ -64,8 +65,8 @@ impl Arguments {
                 render::text(&found, false)
             )
         })?;
-        Ok(Some(match super::exit(found.verdict()) {
-            Exit::Done => verify::exit(verdict.status),
+        Ok(Some(match render::exit(found.verdict()) {
+            Exit::Done => verdict::exit(verdict.status),
             worse => worse,
         }))
     }

@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use scoreproof_ledger::bundle::Source;
-use scoreproof_ledger::{Error, Evidence, Ledger};
-use scoreproof_replay::imported::{Import, Summary};
-use scoreproof_verify::audit::{Credential, Prepared, ResultFile};
+use scoreproof_audit::{Archived, Credential, ResultFile};
+use scoreproof_rules::imported::Summary;
 use serde::Serialize;
 
 use super::imported;
@@ -29,22 +27,9 @@ struct Report {
     refused: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Archived {
-    #[serde(flatten)]
-    summary: Summary,
-    /// False if the ledger held it already.
-    new: bool,
-    credentials: Vec<Credential>,
-}
-
 impl Options {
     /// `None` if `path` is no result file, and no folder of them.
     pub fn import(&self, context: &Context, path: &Path) -> Result<Option<Exit>> {
-        // A ledger's blobs may well be result files.
-        if !path.exists() || (path.is_dir() && !matches!(Source::open(path), Err(Error::NoLedger(_)))) {
-            return Ok(None);
-        }
         let found = ResultFile::find(path)?;
         if found.is_empty() {
             return Ok(None);
@@ -54,7 +39,7 @@ impl Options {
             match file.and_then(|file| progress::spinner("reading", || file.prepare(!self.no_quotes))) {
                 Ok(Some(prepared)) => {
                     let opened = ledger.take().map_or_else(|| context.ledger(), Ok)?;
-                    report.imports.push(archive(ledger.insert(opened), prepared)?);
+                    report.imports.push(prepared.archive(ledger.insert(opened))?);
                 }
                 Ok(None) => {}
                 Err(error) if alone => return Err(error.into()),
@@ -68,14 +53,6 @@ impl Options {
         context.report(&report, render)?;
         Ok(Some(if report.refused.is_empty() { Exit::Done } else { Exit::CouldNotRun }))
     }
-}
-
-fn archive(ledger: &Ledger, mut prepared: Prepared) -> Result<Archived> {
-    let (credentials, earlier) = (std::mem::take(&mut prepared.credentials), prepared.earlier(ledger)?);
-    let id = earlier.map_or_else(|| prepared.archive(ledger), Ok)?;
-    let import = Import::load(&Evidence::new(vec![ledger.reader()?]), id)?
-        .expect("the stream was opened as an import");
-    Ok(Archived { summary: import.summary(), new: earlier.is_none(), credentials })
 }
 
 fn render(Report { imports, refused }: &Report) -> String {

@@ -1,10 +1,11 @@
 //! `score`, `explain` and `verify`, for imported result files.
 
+use scoreproof_audit::Check;
 use scoreproof_ledger::event::{ImportedCall, ImportedFile, ImportedScore, JudgeFailures};
 use scoreproof_ledger::{Evidence, Fraction, StreamId};
-use scoreproof_replay::imported::{Import, NOTICE, Summary, sample_label};
+use scoreproof_replay::imported::{NOTICE, sample_label};
+use scoreproof_rules::imported::{Import, Summary};
 use scoreproof_verify::Status;
-use scoreproof_verify::audit::Check;
 use scoreproof_verify::imported::read_again;
 use serde::Serialize;
 
@@ -39,7 +40,7 @@ impl<'a> Shown<'a> {
     fn of(evidence: &Evidence, import: &'a Import) -> Result<Self> {
         let mut summary = import.summary();
         let mut notes = import.results().map(|results| results.notes.clone()).unwrap_or_default();
-        match read_again(evidence, import) {
+        match read_again(evidence, import, Some(&scoreproof_audit::Readers)) {
             Ok(()) => {}
             Err(problem) if problem.status == Status::Failed => {
                 let hint = "do not rely on this import; `scoreproof verify` lists all that is wrong";
@@ -145,7 +146,7 @@ pub fn score(context: &Context, evidence: &Evidence, id: StreamId, items: bool) 
     let Some(import) = Import::load(evidence, id)? else { return Ok(None) };
     let shown = Shown { samples: items.then(|| import.scores().collect()), ..Shown::of(evidence, &import)? };
     context.report(&shown, |shown| shown.text(usize::MAX))?;
-    Ok(Some(super::exit(shown.summary.verdict)))
+    Ok(Some(render::exit(shown.summary.verdict)))
 }
 
 /// `None` if the stream is no import. `item` names a sample or a rubric's leaf, by its id or the start of it.
@@ -168,7 +169,7 @@ pub fn explain(
             context.report(&shown, Shown::words)?;
         }
     }
-    Ok(Some(super::exit(shown.summary.verdict)))
+    Ok(Some(render::exit(shown.summary.verdict)))
 }
 
 fn find_sample<'a>(import: &'a Import, name: &str) -> Result<&'a str> {

@@ -7,11 +7,11 @@ mod render;
 
 use std::path::{Path, PathBuf};
 
-use scoreproof_fixtures::{audits, profiles};
-use scoreproof_verify::audit::{self, Audit, Error, Fault, NamedProfile, Options, Verdict};
+use scoreproof_audit::{self as audit, Audit, Error, Fault, NamedProfile, Options};
+use scoreproof_fixtures::audits;
 
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::progress;
 
 #[derive(clap::Subcommand)]
@@ -44,7 +44,7 @@ pub struct Arguments {
 impl Command {
     pub fn run(self, context: &Context) -> Result {
         let Self::Audit(arguments) = self;
-        let mut options = Options { means: arguments.means, ..known_profiles()? };
+        let mut options = Options { means: arguments.means, known: NamedProfile::built_in(), profile: None };
         options.profile =
             arguments.profile.map(|name| options.profile_named(&name, Path::new(""))).transpose()?;
         let audit = |path: &PathBuf| match path.to_str().and_then(audits::find).filter(|_| !path.is_file()) {
@@ -54,26 +54,12 @@ impl Command {
         let audits = || arguments.paths.iter().map(audit).collect::<audit::Result<Vec<_>>>();
         let found = Audit::joined(progress::spinner("auditing", audits)?);
         context.report(&render::Report::of(&found), |_| render::text(&found, arguments.all))?;
-        Ok(exit(found.verdict()))
+        Ok(render::exit(found.verdict()))
     }
-}
-
-fn known_profiles() -> Result<Options> {
-    let files = profiles::names().filter_map(profiles::find);
-    let known = files.map(|file| NamedProfile::new(&file, &file.name)).collect::<audit::Result<_>>()?;
-    Ok(Options { known, ..Options::default() })
 }
 
 fn published_table(path: &Path) -> audit::Result<Vec<u8>> {
     Ok(audits::table(path).expect("built-in audits name only built-in tables").into())
-}
-
-pub fn exit(verdict: Verdict) -> Exit {
-    match verdict {
-        Verdict::Match => Exit::Done,
-        Verdict::Mismatch => Exit::Contradicted,
-        Verdict::Incomplete | Verdict::Unsupported => Exit::NotEstablished,
-    }
 }
 
 impl From<Error> for Failure {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use scoreproof_audit::{Audit, Check, Source, Verdict};
 use scoreproof_ledger::Fraction;
 use scoreproof_ledger::event::JudgeFailures;
 use scoreproof_replay::imported;
-use scoreproof_verify::audit::{Audit, Check, Source, Verdict};
 use serde::Serialize;
 
+use crate::failure::Exit;
 use crate::terminal::{self, one_line};
 
 const VERDICTS: [Verdict; 4] = [Verdict::Match, Verdict::Mismatch, Verdict::Incomplete, Verdict::Unsupported];
@@ -139,4 +140,12 @@ fn counts(checks: &[&Check]) -> String {
     };
     let counts: Vec<String> = VERDICTS.iter().filter_map(count).collect();
     if counts.is_empty() { "no number to check".into() } else { counts.join(", ") }
+}
+
+pub fn exit(verdict: Verdict) -> Exit {
+    match verdict {
+        Verdict::Match => Exit::Done,
+        Verdict::Mismatch => Exit::Contradicted,
+        Verdict::Incomplete | Verdict::Unsupported => Exit::NotEstablished,
+    }
 }

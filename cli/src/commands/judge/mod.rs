@@ -69,3 +69,9 @@ impl From<Error> for Failure {
         Self::new(error).hint(hint)
     }
 }
+
+impl From<scoreproof_tasks::model::Error> for Failure {
+    fn from(error: scoreproof_tasks::model::Error) -> Self {
+        error.downcast::<scoreproof_runner::judge::Error>().map_or_else(Self::new, |error| Self::from(*error))
+    }
+}

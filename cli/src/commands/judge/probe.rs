@@ -8,7 +8,7 @@ use scoreproof_ledger::task::{JudgeSpec, PdfHandling};
 use scoreproof_rules::judge::pin::Pins;
 use scoreproof_runner::judge::Options;
 use scoreproof_runner::judge::probe::{self, Probed};
-use scoreproof_runner::task::{self, LoadedTask};
+use scoreproof_tasks::{self as task, LoadedTask};
 
 use crate::context::Context;
 use crate::failure::{Exit, Result};

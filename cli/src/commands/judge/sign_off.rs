@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use scoreproof_runner::judge::review;
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde_json::json;
 
 use crate::context::Context;

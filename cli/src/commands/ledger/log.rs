@@ -9,7 +9,7 @@ use scoreproof_ledger::chain::Chain;
 use scoreproof_ledger::index::{Filter, Listing};
 use scoreproof_ledger::{Entry, Event, json};
 
-use super::Shown;
+use super::entry::Shown;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Result {
         since: arguments.since,
         until: arguments.until,
     };
-    let listing = Listing::new(&evidence, &filter, &super::index(&evidence));
+    let listing = Listing::new(&evidence, &filter, &crate::context::index(&evidence));
     let unknown = |wanted: &&String| !Event::kinds().iter().any(|kind| Filter::names(wanted, kind));
     if let Some(kind) = filter.kinds.iter().find(unknown) {
         // A later release may have written kinds that this one does not know.
@@ -92,7 +92,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Result {
     }
     let as_text = Context { json: false, ..context.clone() };
     let exits: Vec<_> =
-        listing.unreadable.into_iter().map(|error| Failure::from(error).show(&as_text)).collect();
+        listing.unreadable.into_iter().map(|error| as_text.show(Failure::from(error))).collect();
     Ok(exits.into_iter().min_by_key(|&exit| exit as u8).unwrap_or(Exit::Done))
 }
 

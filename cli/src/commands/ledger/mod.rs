@@ -1,17 +1,13 @@
 //! Keys and entries.
 
 mod checkout;
+mod entry;
 mod init;
 mod key;
 mod log;
 mod record;
 mod seal;
 mod show;
-
-use scoreproof_ledger::chain::Chain;
-use scoreproof_ledger::index::Index;
-use scoreproof_ledger::{BlobId, Entry, EntryId, Event, Evidence, Home, PublicKey};
-use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -40,30 +36,5 @@ impl Command {
             Self::Checkout(arguments) => checkout::run(arguments, context),
             Self::Seal(arguments) => seal::run(arguments, context),
         }
-    }
-}
-
-fn index(evidence: &Evidence) -> Index {
-    Index::open(Home::from_environment().ok().as_ref(), &evidence.ledgers()[0])
-}
-
-/// An entry's stored fields, with its id.
-#[derive(Serialize)]
-struct Shown<'a> {
-    id: EntryId,
-    stream: Chain,
-    seq: u64,
-    prev: Option<EntryId>,
-    time: jiff::Timestamp,
-    signer: PublicKey,
-    kind: &'a str,
-    body: &'a Event,
-    blobs: Vec<BlobId>,
-}
-
-impl<'a> From<&'a Entry> for Shown<'a> {
-    fn from(entry: &'a Entry) -> Self {
-        let Entry { id, chain: stream, seq, prev, time, signer, event: ref body } = *entry;
-        Self { id, stream, seq, prev, time, signer, kind: body.kind(), body, blobs: body.blobs() }
     }
 }

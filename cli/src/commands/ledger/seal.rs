@@ -64,7 +64,7 @@ pub fn run(Arguments { streams, all }: Arguments, context: &Context) -> Result {
             }
             Err(error) => {
                 report.problems.push(error.to_string());
-                exit = Failure::from(error).show(&Context { json: false, ..context.clone() });
+                exit = Context { json: false, ..context.clone() }.show(Failure::from(error));
             }
         }
     }

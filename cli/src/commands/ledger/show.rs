@@ -8,7 +8,7 @@ use scoreproof_ledger::index::{self, Found};
 use scoreproof_ledger::{At as _, BlobId, Entry, Evidence, StreamId};
 use serde_json::json;
 
-use super::Shown;
+use super::entry::Shown;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -28,7 +28,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { id }: Arguments, context: &Context) -> Result {
     let evidence = context.evidence()?;
-    let found = index::find(&evidence, &id, &super::index(&evidence))?;
+    let found = index::find(&evidence, &id, &crate::context::index(&evidence))?;
     match found {
         Found::Entry(entry) => context.report(&Shown::from(&*entry), |_| describe(&entry, &evidence))?,
         Found::Blob(blob) => show_blob(blob, &evidence, context)?,

@@ -3,7 +3,7 @@
 use scoreproof_ledger::tlog::CheckpointFault;
 use scoreproof_runner::remote::Error;
 
-use crate::commands::archive::export::stopped;
+use crate::commands::archive::outgoing::stopped;
 use crate::failure::{Exit, Failure};
 
 impl From<Error> for Failure {

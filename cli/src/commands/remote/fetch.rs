@@ -55,7 +55,7 @@ impl Arguments {
             || remote::fetch(remote, &self.folder, &self.runs, options.policy.as_ref(), progress.clone());
         let fetched = crate::progress::bar("fetching", &progress, fetch)?;
         let (verdict, _) = verify::check(std::slice::from_ref(&self.folder), &options)?;
-        let exit = verify::exit(verdict.status);
+        let exit = verdict::exit(verdict.status);
         context.report(&Report { fetched, folder: self.folder, verdict }, render)?;
         Ok(exit)
     }

@@ -1,11 +1,11 @@
 //! `publish`.
 
+use scoreproof_report::bundle::Contents;
 use scoreproof_runner::remote::{self, Published, Remote, Sending};
 use scoreproof_verify::Progress;
 use serde::Serialize;
 
-use crate::commands::archive::contents::Contents;
-use crate::commands::archive::export::Wishes;
+use crate::commands::archive::outgoing::{self, SelectionOptions};
 use crate::commands::witness;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
@@ -24,7 +24,7 @@ pub struct Arguments {
     /// s3://BUCKET/PREFIX, file:///PATH or a folder
     url: String,
     #[command(flatten)]
-    wishes: Wishes,
+    selection: SelectionOptions,
     /// Read back all that is there, and send again what is damaged
     #[arg(long)]
     repair: bool,
@@ -41,7 +41,7 @@ struct Report {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let ledger = context.existing_ledger()?;
-        let (choice, progress) = (self.wishes.choice(&ledger.evidence()?)?, Progress::default());
+        let (choice, progress) = (self.selection.choice(&ledger.evidence()?)?, Progress::default());
         witness::warn_of_any_behind(&ledger, context)?;
         let sending = Sending { choice: &choice, repair: self.repair, progress: &progress };
         let remote = Remote::for_writing(&self.url)?;
@@ -66,6 +66,6 @@ fn render(Report { published, contents }: &Report) -> String {
     }
     format!(
         "{sent}\nPublished at {address}: {}\nPublish your policy (`scoreproof key policy`) apart from it. Readers then run\n  scoreproof fetch {address} DIR --trust POLICY",
-        contents.render()
+        outgoing::render(contents)
     )
 }

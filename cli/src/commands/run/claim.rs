@@ -6,10 +6,10 @@ use scoreproof_ledger::event::Report;
 use scoreproof_runner::recorder::{Client, Clock, MAX_REQUEST_BYTES, Status, Validation};
 use serde_json::{Value, json};
 
-use super::spell;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
+use crate::words::spell;
 
 pub const EXAMPLES: &str = "Examples:
   scoreproof claim start E1 --statement 'The decoder beats ridge'

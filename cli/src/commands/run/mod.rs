@@ -38,8 +38,3 @@ impl Command {
         }
     }
 }
-
-/// A length of time, for people.
-fn spell(seconds: u64) -> String {
-    format!("{:#}", jiff::SignedDuration::from_secs(seconds as i64))
-}

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use indicatif::HumanBytes;
 use scoreproof_fixtures::demo::ScriptedAgent;
 use scoreproof_ledger::event::{Accuracy, Outcome};
+use scoreproof_runner::presets;
 use scoreproof_runner::run::{self, Agent, Finished, Isolation, Joining, Progress};
-use scoreproof_runner::{presets, task};
+use scoreproof_tasks as task;
 use serde::Serialize;
 
+use super::claim;
 use super::options::{ModeName, Shared, stop_on_signals};
-use super::{claim, spell};
 use crate::commands::judge::probe;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
+use crate::words::spell;
 
 pub const EXAMPLES: &str = "Examples:
   scoreproof run my-task -- python3 agent.py

@@ -14,12 +14,13 @@ use scoreproof_runner::{judge, sandbox};
 use serde::Serialize;
 
 use super::options::{ModeName, Shared, split_words, stop_on_signals};
-use super::{spell, start};
+use super::start;
 use crate::commands::judge::advice::{self, Situation};
 use crate::commands::judge::{evaluate, probe};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
+use crate::words::spell;
 
 pub const EXAMPLES: &str = "Examples:
   scoreproof sweep --task my-task --agent mine='python3 agent.py' --repeat 3 --jobs 2

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::TaskId;
 use scoreproof_ledger::task::{JudgeSpec, Mode};
-use scoreproof_runner::task::{self, LoadedTask, Problem, TaskError};
+use scoreproof_tasks::{self as task, LoadedTask, Problem, TaskError};
 use serde::Serialize;
 
-use super::count;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
+use crate::words::count;
 
 /// Find every problem in a task, each with its file and line
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
-use scoreproof_runner::task::data::{self, Mismatch, Progress, TaskData};
+use scoreproof_tasks::data::{self, Mismatch, Progress, TaskData};
 use serde::Serialize;
 
-use super::{count, quoted};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
+use crate::words::{count, quoted};
 
 /// Freeze a task's data by size and SHA-256 or, once it is frozen, check it
 #[derive(clap::Args)]

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::judge::{Change, Options};
-use scoreproof_runner::task::Problem;
-use scoreproof_runner::task::draft::{self, Error, Request, UnfoundQuote};
+use scoreproof_runner::judge::{Change, Drafter, Options};
+use scoreproof_tasks::Problem;
+use scoreproof_tasks::draft::{self, Error, Request, UnfoundQuote};
 use serde::Serialize;
 
 use super::check::{Summary, problems_text};
-use super::{count, quoted};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
+use crate::words::{count, quoted};
 
 /// Have a model draft a task from a paper, with every call on record
 #[derive(clap::Args)]
@@ -78,19 +78,20 @@ impl Arguments {
         let Self { paper, code, out, model, base_url, delivery, max_resends, no_isolation } = self;
         let folder =
             out.unwrap_or_else(|| format!("{}-task", paper.file_stem().unwrap_or_default().display()).into());
-        let client =
+        let options =
             Options { base_url, delivery, max_resends, isolate: !no_isolation, ..Options::default() };
-        let request = Request { paper, code, folder, model, client };
-        let draft = draft::draft(&context.ledger()?, &request, &mut |step, problems| match problems {
+        let request = Request { paper, code, folder };
+        let model = Drafter { ledger: context.ledger()?, spec: model, options };
+        let draft = draft::draft(&model, &request, &mut |step, problems| match problems {
             0 => terminal::note(&format!("drafting {step}")),
             _ => terminal::note(&format!("mending {} in {step}", count(problems, "problem"))),
         })?;
         let exit = if draft.task.is_ok() { Exit::Done } else { Exit::Contradicted };
         let report = Report {
             folder: request.folder.display().to_string(),
-            draft: draft.stream,
-            calls: draft.calls,
-            reused_calls: draft.reused_calls,
+            draft: draft.record.stream,
+            calls: draft.record.calls,
+            reused_calls: draft.record.reused_calls,
             quotes: draft.quotes,
             quotes_not_found: draft.unfound,
             code_left_out: draft.code_left_out,
@@ -142,8 +143,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let (exit, hint) = match error {
             Error::Task(error) => return error.into(),
-            Error::Judge(error) => return error.into(),
-            Error::Ledger(error) => return error.into(),
+            Error::Model(error) => return error.into(),
             Error::Unreadable { .. } => {
                 (Exit::CouldNotRun, "give the paper as Markdown or as a PDF with text, and --code a folder")
             }

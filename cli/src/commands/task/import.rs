@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::acs::Library;
-use scoreproof_runner::arac::{self, Options, Report};
+use scoreproof_tasks::arac::skills::Library;
+use scoreproof_tasks::arac::{self, Options, Report};
 
-use super::{count, quoted};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
+use crate::words::{count, quoted};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -9,12 +9,11 @@ mod new;
 
 use scoreproof_fixtures::demo::ScriptedAgent;
 use scoreproof_fixtures::tasks;
-use scoreproof_runner::task::{self, Schema, TaskError};
+use scoreproof_tasks::{self as task, Schema, TaskError};
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
-use crate::words::count;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -81,9 +80,4 @@ impl From<TaskError> for Failure {
         };
         Self::new(error).hint(hint)
     }
-}
-
-/// A path as it must be typed in a shell.
-fn quoted(path: &std::path::Path) -> String {
-    shlex::try_quote(&path.to_string_lossy()).expect("a path holds no NUL").into()
 }

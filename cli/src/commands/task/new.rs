@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use scoreproof_fixtures::demo::ScriptedAgent;
-use scoreproof_runner::task;
+use scoreproof_tasks as task;
 use serde::Serialize;
 
 use super::check::Summary;
-use super::quoted;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
+use crate::words::quoted;
 
 /// Write a small task that runs and is judged as it stands
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use scoreproof_audit::read_ranking;
 use scoreproof_replay::leaderboard::{Against, Leaderboard, View};
-use scoreproof_verify::audit::read_ranking;
 
 use crate::failure::{Exit, Failure, Result};
 

@@ -5,17 +5,16 @@ use scoreproof_replay::explain::{Citation, Explainer, Grounds, Quoting, Share, f
 use scoreproof_replay::table::Table;
 use scoreproof_replay::words::{count, shortened, source};
 use scoreproof_rules::score::{
-    CallSummary, ClaimResult, RatedItem, Reviewers, SpotCheck, Standing, StandingFinding, run_of,
+    CallSummary, ClaimResult, RatedItem, Reviewers, RunFinding, SpotCheck, Standing, run_of,
 };
 use scoreproof_rules::scoring::Scored;
 use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
-use super::facts;
 use crate::commands::audit;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{self, one_line};
+use crate::terminal::{self, facts, one_line};
 
 const LOSSES_SHOWN: usize = 8;
 
@@ -65,7 +64,7 @@ struct Explanation<'a> {
 #[derive(Serialize)]
 struct Cited<'a> {
     #[serde(flatten)]
-    found: &'a StandingFinding,
+    found: &'a RunFinding,
     citations: Vec<Citation>,
 }
 
@@ -307,8 +306,8 @@ fn citation(citation: &Citation) -> Vec<String> {
 fn finding(Cited { found, citations }: &Cited, quoted: bool) -> String {
     let id = found.entry.map(|id| format!(", entry {}", id.short())).unwrap_or_default();
     let aside = match found {
-        StandingFinding { withdrawn: true, .. } => " (withdrawn)",
-        StandingFinding { counts: false, .. } => " (does not count)",
+        RunFinding { withdrawn: true, .. } => " (withdrawn)",
+        RunFinding { counts: false, .. } => " (does not count)",
         _ => "",
     };
     let title =

@@ -114,7 +114,7 @@ struct Workflow<'a> {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let evidence = super::open(context, &self.paths)?;
+        let evidence = context.evidence_of(&self.paths)?;
         let mut leaderboard = self.chosen.leaderboard(&evidence, &self.system, &self.without)?;
         leaderboard.against = self.against.read()?;
         against::check(&leaderboard)?;

@@ -9,10 +9,6 @@ pub mod report;
 pub mod score;
 pub mod tables;
 
-use std::path::PathBuf;
-
-use scoreproof_ledger::Evidence;
-
 use crate::context::Context;
 use crate::failure::Result;
 
@@ -37,15 +33,4 @@ impl Command {
             Self::Report(arguments) => arguments.run(context),
         }
     }
-}
-
-/// The named bundles and folders as one, or else the ledger.
-fn open(context: &Context, paths: &[PathBuf]) -> Result<Evidence> {
-    if paths.is_empty() { context.evidence() } else { Ok(Evidence::open_all(paths)?) }
-}
-
-/// Pairs of a label and a fact, lined up.
-fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
-    let rows = facts.into_iter().map(|(label, fact)| vec![label.into(), fact]);
-    crate::terminal::table(&[], rows, &[])
 }

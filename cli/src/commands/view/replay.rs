@@ -14,10 +14,9 @@ use scoreproof_rules::score::{ClaimResult, Reviewers, run_of};
 use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
-use super::facts;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{self, one_line};
+use crate::terminal::{self, facts, one_line};
 
 const LINE_BYTES: usize = 300;
 const LINES_AT_ONCE: usize = 256;

@@ -1,4 +1,4 @@
-//! `scoreproof report`, and the report inside a bundle.
+//! `scoreproof report`.
 
 use std::io::{Read as _, Write as _};
 use std::path::{Path, PathBuf};
@@ -8,11 +8,11 @@ use scoreproof_ledger::{At as _, Evidence, Home};
 use scoreproof_replay::leaderboard::Against;
 use scoreproof_replay::words::count;
 use scoreproof_report::Checked;
-use scoreproof_verify::{Options, Problem, Status};
+use scoreproof_verify::{Options, Status};
 use serde::Serialize;
 
 use super::against;
-use crate::commands::archive::{export, verdict, verify};
+use crate::commands::archive::{outgoing, verdict, verify};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::{progress, words};
@@ -33,7 +33,7 @@ pub struct Arguments {
     #[command(flatten)]
     trust: verify::Trust,
     #[command(flatten)]
-    wishes: export::Wishes,
+    selection: outgoing::SelectionOptions,
     #[command(flatten)]
     against: against::Options,
 }
@@ -58,7 +58,7 @@ impl Arguments {
         let written = write(
             &paths,
             &self.trust.options()?,
-            &|evidence| self.wishes.choice(evidence),
+            &|evidence| self.selection.choice(evidence),
             self.against.read()?,
             &self.out,
         )?;
@@ -92,7 +92,7 @@ pub fn write(
     if !all_bundles {
         let stops = selection.stops(&Home::from_environment()?, |_| true)?;
         if !stops.is_empty() {
-            return Err(export::stopped(&stops));
+            return Err(outgoing::stopped(&stops));
         }
     }
     let checked = Checked::of_verdict(&selection, &verdict, command(paths));
@@ -108,13 +108,6 @@ pub fn write(
         withheld: selection.withheld().len(),
         headline: verdict::headline(&verdict),
     })
-}
-
-/// The page inside a bundle, whose bytes do not depend on the bundle's name. `problems` are what the
-/// protocol level finds in the selection.
-pub fn for_bundle(selection: &Selection, problems: &[Problem]) -> Result<Vec<u8>> {
-    let checked = Checked::of_export(selection, problems, command(&["BUNDLE".into()]));
-    Ok(scoreproof_report::render(selection, &checked, Against::default())?.html.into_bytes())
 }
 
 /// It names files without their folders, which are no business of the page's readers.

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use scoreproof_audit::read_profile_file;
 use scoreproof_ledger::event::FindingSource;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_rules::Scorecard;
 use scoreproof_rules::judge::answer::Verdict;
-use scoreproof_rules::score::{CallSummary, Standing, StandingFinding, Workflow};
+use scoreproof_rules::score::{CallSummary, RunFinding, Standing, Workflow};
 use scoreproof_rules::scoring::Scored;
-use scoreproof_verify::audit::read_profile_file;
 use serde::Serialize;
 
 use crate::commands::audit;
@@ -197,7 +197,7 @@ fn tree_rows(card: &Scorecard, node: &Scored, depth: usize, items: bool, rows: &
     below.children.iter().for_each(|child| tree_rows(card, child, depth + 1, items, rows));
 }
 
-fn finding(found: &StandingFinding) -> String {
+fn finding(found: &RunFinding) -> String {
     let source = match &found.source {
         FindingSource::Judge { call } => format!("the judge, call {call}"),
         FindingSource::Detector { name } => format!("detector {name}"),

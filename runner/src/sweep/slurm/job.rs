@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use scoreproof_ledger::{Event, Home, StreamWriter};
+use scoreproof_tasks as task;
 
 use super::Error;
 use super::batch::Batch;
 use crate::run::{self, Finished, Launch, Options, Prepared};
 use crate::sweep::Result;
-use crate::task;
 
 /// Does the run that the batch in `folder` holds for this job, if it holds one, and ends its stream.
 pub fn work(folder: &Path, systems: &[Options], home: &Home) -> Result<Option<Finished>> {

@@ -10,11 +10,11 @@ use scoreproof_ledger::bundle::Choice;
 use scoreproof_ledger::tlog::{self, Policy};
 use scoreproof_ledger::{At as _, Evidence, Home, Ledger};
 use scoreproof_runner::run::{self, Agent};
-use scoreproof_runner::{judge, recorder, sandbox, task};
-use serde::Serialize;
-use story::Story;
+use scoreproof_runner::{judge, recorder, sandbox};
+use scoreproof_tasks as task;
+use story::{Files, Story};
 
-use crate::commands::archive::{export, verdict, verify};
+use crate::commands::archive::{outgoing, verdict, verify};
 use crate::commands::view::report;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
@@ -30,14 +30,6 @@ pub struct Arguments {
     /// Where its files go. Those of an earlier demo there are replaced
     #[arg(long, value_name = "DIR", default_value = "scoreproof-demo")]
     out: PathBuf,
-}
-
-#[derive(Serialize)]
-struct Files {
-    ledger: PathBuf,
-    bundle: PathBuf,
-    policy: PathBuf,
-    report: PathBuf,
 }
 
 impl Arguments {
@@ -67,14 +59,15 @@ impl Arguments {
         terminal::note("exporting the evidence and verifying it\n");
         let policy = tlog::policy_text(ledger.reader()?.catalog());
         std::fs::write(&files.policy, &policy).at(&files.policy)?;
-        export::export(&ledger, &Choice::default(), &files.bundle)?;
+        let exported = scoreproof_report::bundle::export(&ledger, &Choice::default(), &files.bundle)?;
+        exported.map_err(|stops| outgoing::stopped(&stops))?;
         let policy = Some(Policy::parse(policy.as_bytes()).map_err(Failure::new)?);
         let options = scoreproof_verify::Options { policy, ..Default::default() };
         let bundles = std::slice::from_ref(&files.bundle);
         let (verdict, evidence) = verify::check(bundles, &options)?;
         if verdict.status != scoreproof_verify::Status::Verified {
             context.report(&verdict, verdict::render)?;
-            return Ok(verify::exit(verdict.status));
+            return Ok(verdict::exit(verdict.status));
         }
         report::write(bundles, &options, &|_| Ok(Choice::default()), Default::default(), &files.report)?;
         context.report(&Story::of(files, &task.package.task, &verdict, &evidence)?, Story::text)?;

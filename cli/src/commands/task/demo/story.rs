@@ -9,10 +9,9 @@ use scoreproof_rules::judge::answer::Verdict;
 use scoreproof_verify::Status;
 use serde::Serialize;
 
-use super::Files;
-use crate::commands::task::{count, quoted};
 use crate::failure::Result;
 use crate::terminal;
+use crate::words::{count, quoted};
 
 #[derive(Serialize)]
 pub(super) struct Story<'a> {
@@ -187,4 +186,12 @@ impl<'a> Story<'a> {
         let report = self.files.report.display();
         format!("NEXT\nBrowse it all, offline:\n  {report}\n{}", lines.collect::<String>())
     }
+}
+
+#[derive(Serialize)]
+pub struct Files {
+    pub ledger: std::path::PathBuf,
+    pub bundle: std::path::PathBuf,
+    pub policy: std::path::PathBuf,
+    pub report: std::path::PathBuf,
 }

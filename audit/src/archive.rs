@@ -1,0 +1,171 @@
+//! Archives result files in a ledger, byte for byte, with the entries that follow from them.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use scoreproof_ledger::bundle::{Scanner, Source};
+use scoreproof_ledger::event::{ImportEvent, ImportedFile, Purpose};
+use scoreproof_ledger::{BlobId, Error, Event, Evidence, Ledger, StreamId};
+use scoreproof_rules::imported::{Import, Summary};
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::Result;
+use super::error::At as _;
+use super::results::{Content, Found, entries, file_name};
+
+/// Those past this many show at export, once the first are dealt with.
+const MAX_CREDENTIALS: usize = 20;
+/// Entries are signed and synced in batches of this many.
+const BATCH_ENTRIES: usize = 8192;
+
+/// A result file, with those that belong with it.
+pub struct ResultFile(Found);
+
+/// Result files that were read whole, and are ready to be archived.
+pub struct Prepared {
+    format: &'static str,
+    files: Vec<(ImportedFile, PathBuf)>,
+    events: Vec<ImportEvent>,
+    credentials: Vec<Credential>,
+    /// Holds copies, so that what is archived is what was read, even if a tool is still writing.
+    _copies: TempDir,
+}
+
+#[derive(Serialize)]
+pub struct Archived {
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// False if the ledger held it already.
+    pub new: bool,
+    pub credentials: Vec<Credential>,
+}
+
+/// Text that looks like a credential. The text itself is never given.
+#[derive(Clone, Debug, Serialize)]
+pub struct Credential {
+    pub what: &'static str,
+    pub place: String,
+    pub blob: BlobId,
+}
+
+impl ResultFile {
+    /// The result file at `path`, or those below a folder. Empty if there are none.
+    pub fn find(path: &Path) -> Result<Vec<Result<Self>>> {
+        // A ledger's blobs may well be result files.
+        if !path.exists() || path.is_dir() && !matches!(Source::open(path), Err(Error::NoLedger(_))) {
+            return Ok(Vec::new());
+        } else if !path.is_dir() {
+            return Ok(Found::recognise(path)?.map(|found| Ok(Self(found))).into_iter().collect());
+        }
+        Ok(Found::below(path)?.into_iter().map(|(_, found)| found.map(Self)).collect())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// With `quotes`, entries quote questions, answers and replies, unless a file holds a credential.
+    /// `None` for a file that has no result in it, such as a bare rubric.
+    pub fn prepare(&self, quotes: bool) -> Result<Option<Prepared>> {
+        let Found { format, path, paths } = &self.0;
+        let (copies, main) = (tempfile::tempdir().at("the temporary folder")?, file_name(path));
+        let names = [&main].into_iter().chain(paths.keys().filter(|name| **name != main));
+        let copy = |(index, name): (usize, &String)| {
+            let copy = copies.path().join(index.to_string());
+            let (blob, size) = copy_hashing(&paths[name], &copy).at(paths[name].display())?;
+            Ok((ImportedFile { name: name.clone(), blob, size }, copy))
+        };
+        let files = names.enumerate().map(copy).collect::<Result<Vec<_>>>()?;
+        let contents = files.iter().map(|(file, copy)| (file, Content::Path(copy.clone()))).collect();
+        let (events, credentials) = rayon::join(|| entries::derive(format, contents), || credentials(&files));
+        let mut events = events.at(path.display())?;
+        let credentials = credentials.at(path.display())?;
+        if !quotes || !credentials.is_empty() {
+            events = events.into_iter().map(ImportEvent::unquoted).collect();
+        }
+        let has_results = events.iter().any(|event| matches!(event, ImportEvent::ImportedCheck(_)));
+        Ok(has_results.then_some(Prepared {
+            format: format.name,
+            files,
+            events,
+            credentials,
+            _copies: copies,
+        }))
+    }
+}
+
+fn copy_hashing(from: &Path, to: &Path) -> io::Result<(BlobId, u64)> {
+    let size = io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
+    Ok((BlobId(blake3::Hasher::new().update_reader(File::open(to)?)?.finalize().into()), size))
+}
+
+fn credentials(files: &[(ImportedFile, PathBuf)]) -> io::Result<Vec<Credential>> {
+    let (scanner, mut found, mut seen) = (Scanner::new(&[]), Vec::new(), BTreeSet::new());
+    for (file, path) in files {
+        scanner.scan(File::open(path)?, file.size, |sighting| {
+            if found.len() < MAX_CREDENTIALS && seen.insert((file.blob, sighting.fingerprint)) {
+                let member = sighting.member.map(|name| format!("{name} inside ")).unwrap_or_default();
+                let place = format!("line {} of {member}{}", sighting.line, file.name);
+                found.push(Credential { what: sighting.what, place, blob: file.blob });
+            }
+        })?;
+    }
+    Ok(found)
+}
+
+impl Prepared {
+    fn purpose(&self) -> Purpose {
+        Purpose::Import { format: self.format.into(), name: self.files[0].0.name.clone() }
+    }
+
+    /// Adds them to `ledger`, unless it has a whole import of these very entries.
+    pub fn archive(mut self, ledger: &Ledger) -> scoreproof_ledger::Result<Archived> {
+        let (credentials, earlier) = (std::mem::take(&mut self.credentials), self.earlier(ledger)?);
+        let id = earlier.map_or_else(|| self.write(ledger), Ok)?;
+        let import =
+            Import::load(&Evidence::new(vec![ledger.reader()?]), id)?.expect("it was opened as an import");
+        Ok(Archived { summary: import.summary(), new: earlier.is_none(), credentials })
+    }
+
+    fn earlier(&self, ledger: &Ledger) -> scoreproof_ledger::Result<Option<StreamId>> {
+        let (evidence, purpose) = (Evidence::new(vec![ledger.reader()?]), self.purpose());
+        let own = evidence.ledgers()[0].catalog().streams();
+        for info in own.iter().filter(|info| info.purpose == purpose && info.seal.is_some()) {
+            let same = |import: Import| {
+                let mut pairs = import.events.iter().zip(&self.events);
+                import.whole
+                    && import.events.len() == self.events.len()
+                    && pairs.all(|(one, other)| one.is_same(other))
+            };
+            if Import::load(&evidence, info.id)?.is_some_and(same) {
+                return Ok(Some(info.id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Writes one stream, and seals it.
+    fn write(self, ledger: &Ledger) -> scoreproof_ledger::Result<StreamId> {
+        // The files go first: on a full disk, no stream is left half written.
+        let blobs = ledger.blobs();
+        for (_, path) in &self.files {
+            let mut blob = blobs.writer()?;
+            let copied = File::open(path).and_then(|mut file| io::copy(&mut file, &mut blob));
+            scoreproof_ledger::At::at(copied, path)?;
+            blob.finish();
+        }
+        blobs.commit()?;
+        let mut writer = ledger.open_stream(self.purpose())?;
+        for (event, count) in self.events.into_iter().zip(1..) {
+            writer.stage(Event::Import(event))?;
+            if count % BATCH_ENTRIES == 0 {
+                writer.commit()?;
+            }
+        }
+        let id = writer.id();
+        ledger.seal(writer).map(|_| id)
+    }
+}

@@ -1,0 +1,135 @@
+//! What goes out of a ledger: choosing it, and telling its operator.
+
+use std::collections::BTreeMap;
+
+use scoreproof_ledger::bundle::{Choice, Revealed, Stop};
+use scoreproof_ledger::{Evidence, StreamId};
+use scoreproof_report::bundle::Contents;
+
+use super::verdict::problem_line;
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal;
+use crate::words::{count, section, size};
+
+/// What goes out, for every command that sends evidence somewhere.
+#[derive(clap::Args)]
+pub struct SelectionOptions {
+    /// The runs to include, each with all its evaluations and reviews [default: all but drafts]
+    #[arg(value_name = "RUN")]
+    runs: Vec<String>,
+    /// Include evaluator-only text (rubrics, references, labels) even if its task is not public
+    #[arg(long)]
+    disclose: bool,
+    /// Keep this blob back. Readers then get `incomplete`, and see your reason
+    #[arg(long, value_name = "BLOB", requires = "reason")]
+    withhold: Vec<String>,
+    /// Why, in words that are signed: one for all the withheld blobs, or one for each
+    #[arg(long, value_name = "TEXT", requires = "withhold")]
+    reason: Vec<String>,
+    /// Let something through that stopped the export, by the id that was printed
+    #[arg(long, value_name = "ID")]
+    allow: Vec<String>,
+}
+
+impl SelectionOptions {
+    pub fn choice(&self, evidence: &Evidence) -> Result<Choice> {
+        let counts_match = self.reason.len() == self.withhold.len() || self.reason.len() == 1;
+        if !counts_match || self.reason.iter().any(|reason| reason.trim().is_empty()) {
+            return Err(Failure::new("a withheld blob needs a reason")
+                .hint("give --reason once, or once for each --withhold"));
+        }
+        Ok(Choice {
+            streams: self
+                .runs
+                .iter()
+                .map(|run| evidence.find_stream(run))
+                .collect::<scoreproof_ledger::Result<_>>()?,
+            disclose: self.disclose,
+            withhold: self.withhold.iter().cloned().zip(self.reason.iter().cloned().cycle()).collect(),
+            allow: self.allow.clone(),
+            ..Choice::default()
+        })
+    }
+}
+
+/// Nothing has gone out.
+pub fn stopped(stops: &[Stop]) -> Failure {
+    const SHOWN: usize = 50;
+    let lines = stops.iter().take(SHOWN).map(|stop| {
+        let withhold = stop.blob.map(|blob| format!("--withhold {} --reason TEXT, or ", blob.short()));
+        format!(
+            "\n  {}: {}\n    {}--allow {}",
+            stop.what,
+            terminal::one_line(&stop.place),
+            withhold.unwrap_or_default(),
+            stop.allow
+        )
+    });
+    let more = (stops.len() > SHOWN).then(|| format!("\n  and {} more", stops.len() - SHOWN));
+    let places: String = lines.chain(more).collect();
+    Failure::new(format!("nothing was written, because the evidence holds what may be a secret:{places}"))
+        .hint("revoke a real credential, then withhold its blob or leave its run out; allow what is harmless")
+        .exit(Exit::Contradicted)
+}
+
+/// It starts with the streams, to follow a few words on where they went.
+pub fn render(contents: &Contents) -> String {
+    let list = |kinds: &BTreeMap<&str, Vec<StreamId>>| {
+        let counts: Vec<_> = kinds.iter().rev().map(|(kind, streams)| count(streams.len(), kind)).collect();
+        if counts.is_empty() { "no streams".into() } else { counts.join(", ") }
+    };
+    let mut text = format!("{}, as of checkpoint {}\n", list(&contents.included), contents.checkpoint);
+    if !contents.left_out.is_empty() {
+        text += &format!("Left out, but named in its catalog: {}\n", list(&contents.left_out));
+    }
+    let revealed = contents.revealed.iter().map(|(kind, Revealed { blobs, bytes, evaluator_only })| {
+        let secret = (*evaluator_only > 0).then(|| format!("; {evaluator_only} of them evaluator-only"));
+        format!(
+            "{} ({}, {}{})",
+            describe(kind),
+            count(*blobs, "blob"),
+            size(*bytes),
+            secret.unwrap_or_default()
+        )
+    });
+    text += &section(
+        "It reveals",
+        ["the whole catalog, and every entry of those streams".into()].into_iter().chain(revealed),
+    );
+
+    let by_id = contents
+        .withheld
+        .iter()
+        .filter_map(|kept| Some(format!("blob {}: {}", kept.blob.short(), kept.reason.as_ref()?)));
+    let secret = contents.withheld.iter().filter(|kept| kept.reason.is_none()).count();
+    let secret = (secret > 0)
+        .then(|| format!("{} of evaluator-only text, which --disclose includes", count(secret, "blob")));
+    text += &section("It withholds", secret.into_iter().chain(by_id));
+
+    let unsealed =
+        contents.unsealed.iter().map(|stream| format!("incomplete: stream {} is not sealed", stream.short()));
+    let kept_back = contents.lacks_evidence.then(|| "incomplete: evidence is withheld".to_owned());
+    text += &section(
+        "Readers will be told",
+        contents.problems.iter().map(problem_line).chain(unsealed).chain(kept_back),
+    );
+    text
+}
+
+fn describe(kind: &str) -> String {
+    match kind {
+        "task.frozen" => "the task: its structure, prompts and inputs",
+        "plan.made" => "plans",
+        "workspace.built" => "workspace files",
+        "agent.output" => "the agent's transcript",
+        "claim.recorded" => "result files that claims point to",
+        "submission.frozen" => "frozen files",
+        "judge.requested" => "parts of judge requests",
+        "judge.responded" => "judge replies, with rationales that may quote the rubric",
+        "judge.tool-answered" => "what the judge's tools read",
+        "gateway.requested" => "requests to models and searches",
+        "gateway.answered" => "replies of models and searches",
+        other => return format!("what `{other}` entries name"),
+    }
+    .into()
+}

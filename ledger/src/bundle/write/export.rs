@@ -1,0 +1,101 @@
+//! Packs a selection into one signed zip, which appears whole or not at all.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek as _};
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::metadata;
+use super::packer::Packer;
+use crate::bundle::unzip::unpacked_limit;
+use crate::bundle::{LedgerHead, Predicate, Selection, Statement, Stop, bagit, paths};
+use crate::{At as _, Home, Result, SecretKey, disk};
+
+/// What a bundle holds beside the ledger.
+pub struct Extras {
+    /// The scores that the signer states, as JSON.
+    pub scores: Box<RawValue>,
+    /// One HTML page, made from [`Selection::evidence`].
+    pub report: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Exported {
+    pub bytes: u64,
+    pub members: usize,
+    #[serde(skip)]
+    unpacked_bytes: u64,
+}
+
+/// Writes `target`, signed with the first ledger's key from `home`, or returns what stops the export.
+pub fn export(
+    selection: &Selection,
+    extras: &Extras,
+    home: &Home,
+    target: &Path,
+) -> Result<Result<Exported, Vec<Stop>>> {
+    let key = match selection.clear(home, |_| true)? {
+        Ok(key) => key,
+        Err(stops) => return Ok(Err(stops)),
+    };
+
+    let absolute = std::path::absolute(target).at(target)?;
+    let folder = absolute.parent().unwrap_or(&absolute);
+    disk::create_folder(folder)?;
+    let partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path));
+    let partial = partial.at(target)?;
+    let mut file = partial.as_file();
+    let mut exported = pack(selection, extras, &key, file, target, true)?;
+    if exported.unpacked_bytes > unpacked_limit(exported.bytes) {
+        // Readers would take it for a zip bomb.
+        file.set_len(0).and_then(|()| file.rewind()).at(target)?;
+        exported = pack(selection, extras, &key, file, target, false)?;
+    }
+    file.sync_all().at(target)?;
+    partial.persist(target).map_err(io::Error::from).at(target)?;
+    disk::sync_folder(folder).map(|()| Ok(exported))
+}
+
+fn pack(
+    selection: &Selection,
+    extras: &Extras,
+    key: &SecretKey,
+    file: &File,
+    target: &Path,
+    compress: bool,
+) -> Result<Exported> {
+    let catalog = selection.evidence().ledgers()[0].catalog();
+    let mut zip = Packer::new(file, target, compress);
+    let list = |members: &BTreeMap<String, (_, u64)>| -> String {
+        members.iter().map(|(name, (digest, _))| bagit::manifest_line(digest, name)).collect()
+    };
+    let bytes = |members: &BTreeMap<String, (_, u64)>| members.values().map(|(_, size)| size).sum::<u64>();
+
+    zip.add(paths::CRATE, &metadata::ro_crate(selection))?;
+    zip.add(paths::REPORT, &extras.report)?;
+    zip.add_all(paths::LEDGER, selection.files())?;
+    let payload = std::mem::take(&mut zip.members);
+
+    zip.add(paths::DECLARATION, bagit::DECLARATION.as_bytes())?;
+    zip.add(paths::INFO, metadata::bag_info(catalog, bytes(&payload), payload.len()).as_bytes())?;
+    zip.add(paths::README, metadata::readme(catalog).as_bytes())?;
+    zip.add(paths::MANIFEST, list(&payload).as_bytes())?;
+    zip.add(paths::TAG_MANIFEST, list(&zip.members).as_bytes())?;
+    let statement = Statement {
+        manifest: zip.members[paths::MANIFEST].0,
+        tag_manifest: zip.members[paths::TAG_MANIFEST].0,
+        predicate: Predicate {
+            ledger: LedgerHead::of(catalog),
+            withheld: selection.withheld().into(),
+            scores: extras.scores.clone(),
+        },
+    };
+    zip.add(paths::STATEMENT, &statement.sign(key))?;
+    let (members, unpacked_bytes) =
+        (payload.len() + zip.members.len(), bytes(&payload) + bytes(&zip.members));
+    zip.finish()?;
+    Ok(Exported { bytes: file.metadata().at(target)?.len(), members, unpacked_bytes })
+}

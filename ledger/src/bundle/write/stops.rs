@@ -1,0 +1,114 @@
+//! What stops a selection from going out until the operator withholds or allows it.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::credentials::{Scanner, Sighting};
+use crate::bundle::selection::{ALSO_EVALUATOR_ONLY, NOT_HELD};
+use crate::bundle::{Selection, paths};
+use crate::catalog::StreamInfo;
+use crate::chain::Chain;
+use crate::{At as _, BlobId, Error, Home, Result, SecretKey, layout};
+
+/// One file could hold a million keys. Those past this many show once the first are dealt with.
+const MAX_STOPS_PER_FILE: usize = 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Stop {
+    /// What it looks like. The text itself is never given.
+    pub what: &'static str,
+    pub place: String,
+    /// The blob to withhold, or to allow as a whole. An entry cannot be withheld.
+    pub blob: Option<BlobId>,
+    /// Allows just this text, wherever it stands.
+    pub allow: String,
+}
+
+impl Selection {
+    /// The key to sign it with, or what stops it from going out. Only files that are `new` there are searched.
+    pub fn clear(&self, home: &Home, is_new: impl Fn(&str) -> bool) -> Result<Result<SecretKey, Vec<Stop>>> {
+        self.check_nothing_lost()?;
+        let key = home.find_key(self.evidence().ledgers()[0].catalog().key())?;
+        let stops = self.stops(home, is_new)?;
+        Ok(if stops.is_empty() { Ok(key) } else { Err(stops) })
+    }
+
+    /// It also searches for those of the ledger's private keys that `home` holds.
+    pub fn stops(&self, home: &Home, is_new: impl Fn(&str) -> bool) -> Result<Vec<Stop>> {
+        let copies = self.awaiting_ruling().map(|blob| Stop {
+            what: "a copy of evaluator-only text",
+            place: format!("blob {}, {}", blob.short(), self.blobs[&blob].place),
+            blob: Some(blob),
+            allow: blob.short(),
+        });
+        let mut targets = Vec::new();
+        for (index, ledger) in self.evidence().ledgers().iter().enumerate() {
+            let streams = ledger.catalog().streams().iter().map(|stream| Chain::Stream(stream.id));
+            for chain in [Chain::Catalog].into_iter().chain(streams) {
+                targets.push((paths::of_ledger(index, ledger) + &chain.path(), Target::Chain(chain)));
+            }
+        }
+        let blobs = self.blobs.keys().filter(|&&blob| !self.choice.allows(blob));
+        targets.extend(blobs.map(|&blob| (layout::blob(blob), Target::Blob(blob))));
+        targets.retain(|(path, _)| is_new(path));
+        let keys = self.evidence().ledgers()[0].catalog().keys().iter();
+        let scanner = Scanner::new(&keys.filter_map(|&key| home.find_key(key).ok()).collect::<Vec<_>>());
+        let found = targets.par_iter().map(|(path, target)| self.scan(&scanner, path, target));
+        Ok(copies.chain(found.collect::<Result<Vec<_>>>()?.into_iter().flatten()).collect())
+    }
+
+    /// Evidence that is also evaluator-only text. It is kept back until the operator rules on it.
+    fn awaiting_ruling(&self) -> impl Iterator<Item = BlobId> {
+        let copies =
+            self.withheld().iter().filter(|kept| kept.reason.as_deref() == Some(ALSO_EVALUATOR_ONLY));
+        copies.map(|kept| kept.blob)
+    }
+
+    /// Fails if the first ledger has lost something of its own. An import may never have held it.
+    fn check_nothing_lost(&self) -> Result<()> {
+        let own = self.source.ledgers()[0].catalog();
+        let wanted = |stream: &&StreamInfo| {
+            let cites_included = stream.purpose.cites().is_some_and(|run| self.streams.contains(&run.stream));
+            own.stream(stream.id).is_some() && (self.choice.takes_unasked(stream) || cites_included)
+        };
+        if let Some(stream) = self.left_out().find(wanted) {
+            return Err(Error::MissingStream(stream.id));
+        }
+        let is_own = |blob| match self.blobs[&blob].place.chain() {
+            Chain::Catalog => self.source.ledgers().len() == 1,
+            Chain::Stream(stream) => own.stream(stream).is_some(),
+        };
+        let mut absent = self.withheld().iter().filter(|kept| kept.reason.as_deref() == Some(NOT_HELD));
+        absent.find(|kept| is_own(kept.blob)).map_or(Ok(()), |kept| Err(Error::MissingBlob(kept.blob)))
+    }
+
+    fn scan(&self, scanner: &Scanner, path: &str, target: &Target) -> Result<Vec<Stop>> {
+        let (files, mut stops, mut seen) = (self.files(), Vec::new(), BTreeSet::new());
+        let Some(size) = files.size(path) else { return Ok(stops) };
+        let note = |Sighting { member, what, line, fingerprint }| {
+            if stops.len() < MAX_STOPS_PER_FILE
+                && !self.choice.allows(&fingerprint)
+                && seen.insert(fingerprint.clone())
+            {
+                let (place, blob) = match *target {
+                    Target::Chain(chain) => (format!("entry {} of {chain}", line - 1), None),
+                    Target::Blob(blob) => {
+                        let member = member.map(|name| format!("{name:?} inside ")).unwrap_or_default();
+                        let place = &self.blobs[&blob].place;
+                        (format!("line {line} of {member}blob {}, {place}", blob.short()), Some(blob))
+                    }
+                };
+                stops.push(Stop { what, place, blob, allow: fingerprint });
+            }
+        };
+        let scanned = files.open(path).and_then(|input| scanner.scan(input, size, note));
+        scanned.map(|()| stops).at(files.location().join(path))
+    }
+}
+
+enum Target {
+    Chain(Chain),
+    Blob(BlobId),
+}

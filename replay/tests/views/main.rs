@@ -1,0 +1,5 @@
+//! The views, through the library.
+
+mod diagnostics;
+mod script;
+mod statistics;

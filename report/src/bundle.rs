@@ -1,0 +1,86 @@
+//! Makes a bundle: a selection of a ledger, with its scores stated and its page drawn.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use scoreproof_ledger::bundle::{self, Choice, Exported, Extras, Revealed, Selection, Stop, Withheld};
+use scoreproof_ledger::catalog::StreamInfo;
+use scoreproof_ledger::{Ledger, Result, StreamId, tlog};
+use scoreproof_rules::score::{Unreadable, stated_scores};
+use scoreproof_verify::{Problem, preview_protocol};
+use serde::Serialize;
+
+use crate::{Checked, render};
+
+#[derive(Serialize)]
+pub struct Bundle {
+    #[serde(flatten)]
+    pub exported: Exported,
+    #[serde(flatten)]
+    pub contents: Contents,
+    /// What it states no score for, and why.
+    #[serde(skip)]
+    pub unscored: Unreadable,
+}
+
+/// Writes the bundle of `choice` to `out`, or returns what stops it.
+pub fn export(ledger: &Ledger, choice: &Choice, out: &Path) -> Result<Result<Bundle, Vec<Stop>>> {
+    let selection = Selection::new(&ledger.evidence()?, choice)?;
+    let whole = selection.with_withheld();
+    let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
+    let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
+    let contents = Contents::of(&selection);
+    // The page's bytes do not depend on the bundle's name.
+    let checked = Checked::of_export(
+        &selection,
+        &contents.problems,
+        "scoreproof verify BUNDLE --trust trust.policy".into(),
+    );
+    let report = render(&selection, &checked, Default::default())?.html.into_bytes();
+    let exported = bundle::export(&selection, &Extras { scores, report }, ledger.home(), out)?;
+    Ok(exported.map(|exported| Bundle { exported, contents, unscored }))
+}
+
+/// What goes out of a ledger.
+#[derive(Serialize)]
+pub struct Contents {
+    pub checkpoint: u64,
+    /// What readers should pin.
+    pub key: String,
+    pub included: BTreeMap<&'static str, Vec<StreamId>>,
+    pub left_out: BTreeMap<&'static str, Vec<StreamId>>,
+    /// By the kind of entry that names them.
+    pub revealed: BTreeMap<String, Revealed>,
+    pub withheld: Vec<Withheld>,
+    /// More is withheld than a task's evaluator-only text.
+    pub lacks_evidence: bool,
+    /// What the protocol level will tell a reader.
+    pub problems: Vec<Problem>,
+    pub unsealed: Vec<StreamId>,
+}
+
+impl Contents {
+    pub fn of(selection: &Selection) -> Self {
+        let catalog = selection.evidence().ledgers()[0].catalog();
+        let by_kind = |streams: &mut dyn Iterator<Item = &StreamInfo>| {
+            let mut kinds = BTreeMap::<_, Vec<_>>::new();
+            streams.for_each(|stream| kinds.entry(stream.purpose.noun()).or_default().push(stream.id));
+            kinds
+        };
+        Self {
+            checkpoint: catalog.head().length,
+            key: tlog::log_key(catalog).to_string(),
+            included: by_kind(&mut selection.included()),
+            left_out: by_kind(&mut selection.left_out()),
+            revealed: selection.revealed().clone(),
+            withheld: selection.withheld().into(),
+            lacks_evidence: selection.lacks_evidence(),
+            problems: preview_protocol(selection.evidence()).0,
+            unsealed: selection
+                .included()
+                .filter(|stream| stream.seal.is_none())
+                .map(|stream| stream.id)
+                .collect(),
+        }
+    }
+}
