@@ -154,3 +154,13 @@ fn a_sealed_evaluation_is_continued_with_its_answers_and_never_started_afresh() 
     );
     assert_eq!(lab.verify(&[]).exits(0).json()["scores"][0]["exact"], "50");
 }
+
+#[test]
+fn ratings_by_the_model_that_is_then_amended_in_stand_beside_the_score() {
+    let lab = Lab::new(MISSPELT);
+    let server = MockJudge::start(|request, _| {
+        Some(request.stream(&Said { model: Some("judge-1".into()), ..request.said(&request.answer(|_| 4)) }))
+    });
+    lab.judge(refused_run(&lab, &server, "Words."), &server, &AMEND).exits(0);
+    lab.verify(&[]).exits(0).says("other models rated it before the amendment, in 2 responses");
+}

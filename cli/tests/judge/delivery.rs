@@ -206,7 +206,7 @@ fn a_host_may_have_its_own_name_for_the_pinned_model_but_not_another_model() {
             lab.judge(lab.write(&lab.stage("S3", 2)), &server, &["--delivery", &format!("model={asked}")]);
         assert_eq!(server.requests()[0].json["model"], asked);
         lab.keeps_protocol();
-        (output.exit, output.stdout.contains("the host's name for"), server.requests().len())
+        (output.exit, output.stdout.contains("only the operator says"), server.requests().len())
     };
     let opus = "anthropic:claude-opus-5";
     assert_eq!(answering(RESPONSES, "prod", "gpt-5.5-2026-04-23"), (0, false, 1));
@@ -310,4 +310,70 @@ fn a_probe_tries_the_judge_without_its_rubric_and_run_points_to_it_until_then() 
     );
     assert_eq!(server.requests()[3].asked("claims"), ["E1"]);
     assert!(server.requests().iter().all(|request| !request.text().contains("Criterion")) && !points(&run));
+}
+
+#[test]
+fn ratings_that_were_seen_and_then_dropped_stand_beside_the_score() {
+    type First = fn(&Request, usize) -> Option<Response>;
+    let failed_repair: First = |request, number| match number {
+        0 => Some(request.stream(&Said {
+            text: format!("Here: {}", request.said(&request.answer(|_| 0)).text),
+            ..Said::default()
+        })),
+        1 => Some(request.stream(&Said { text: "Sorry, done above.".into(), ..Said::default() })),
+        _ => None,
+    };
+    let beside_a_tool: First = |request, number| match number {
+        0 => {
+            let tools = vec![("list".into(), json!({ "path": "", "skip": 0 }))];
+            Some(request.stream(&Said { tools, ..request.said(&request.answer(|_| 0)) }))
+        }
+        1 => Some(Response::error(401, "No.")),
+        _ => None,
+    };
+    let verdict_alone: First = |request, number| {
+        let said = Said { text: r#"{"claims":[{"id":"E1","verdict":"unm"#.into(), ..Said::default() };
+        (number == 0).then(|| request.stream(&Said { stop: Some("max_tokens"), ..said }))
+    };
+    for first in [failed_repair, beside_a_tool, verdict_alone] {
+        let lab = Lab::new(RESPONSES);
+        let server = MockJudge::start(move |request, number| {
+            first(request, number).or_else(|| Some(request.reply(&request.answer(|_| 4))))
+        });
+        let run = lab.write(&lab.stage("S3", 2));
+        lab.judge(run, &server, &["--max-resends", "0"]).exits(3);
+        lab.judge(run, &server, &["--amend", "--judge", "openai:kinder", "--reason", "No"])
+            .says("cannot be amended");
+        lab.judge(run, &server, &["--delivery", "pdf=text"]).exits(0).says("1 resend after readable ratings");
+        lab.verify(&[]).exits(0).says("1 resend after readable ratings");
+    }
+}
+
+#[test]
+fn a_short_header_value_is_replaced_in_an_error_inside_a_stream() {
+    let lab = Lab::new(CHAT);
+    let body = "data: {\"error\": {\"message\": \"bad token hunter2-abc\"}}\n\n";
+    let server =
+        MockJudge::start(|_, _| Some(Response { status: 200, headers: Vec::new(), body: body.into() }));
+    let run = lab.write(&lab.stage("S3", 2)).short();
+    let mut command = lab.user.command(&["judge", &run, "--base-url", &server.url, "--max-resends", "0"]);
+    assert_eq!(
+        command.env("OPENAI_CUSTOM_HEADERS", "x-token: hunter2-abc").output().unwrap().status.code(),
+        Some(3)
+    );
+    assert!(any_file_holds(lab.ledger.root(), "bad token") && !any_file_holds(lab.ledger.root(), "hunter2"));
+}
+
+#[test]
+fn a_server_that_can_never_give_a_score_is_asked_once() {
+    let nameless = "data: {\"choices\": [{\"delta\": {}, \"finish_reason\": \"stop\"}]}\n\ndata: [DONE]\n\n";
+    for (body, hint) in
+        [("<html>Log in</html>", "correct --base-url"), (nameless, "use another with --base-url")]
+    {
+        let lab = Lab::new(CHAT);
+        let server =
+            MockJudge::start(|_, _| Some(Response { status: 200, headers: Vec::new(), body: body.into() }));
+        lab.judge(lab.write(&lab.whole(2)), &server, &[]).exits(3).says(hint);
+        assert_eq!(server.requests().len(), 1);
+    }
 }

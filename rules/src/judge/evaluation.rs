@@ -47,7 +47,7 @@ pub struct Evaluation {
     pub continues: Vec<StreamId>,
     /// How requests reach a model now.
     pub delivery: Option<Delivery>,
-    /// This stream's own, in order.
+    /// In order, from the first evaluation that it continues.
     pub deliveries: Vec<DeliverySet>,
     /// For the next request, or the one in flight.
     pub sized: Option<PromptSized>,
@@ -97,10 +97,10 @@ impl Evaluation {
 
     /// Takes over what the unfinished evaluation `id` has. Its open calls start from their first turn.
     pub fn continuing(self, id: StreamId, earlier: Self) -> Self {
-        let Self { mut continues, mut calls, extracted, executed, findings, .. } = earlier;
+        let Self { mut continues, mut calls, deliveries, extracted, executed, findings, .. } = earlier;
         continues.push(id);
         calls.values_mut().for_each(CallProgress::start_over);
-        Self { continues, calls, extracted, executed, findings, ..self }
+        Self { continues, calls, deliveries, extracted, executed, findings, ..self }
     }
 
     /// The evaluation `id` before its own first entry. `None` if this release does not know its rules or judge.
@@ -158,6 +158,15 @@ impl Evaluation {
     pub fn has_rated(&self) -> bool {
         let by_its_judge = |call: &Call| *call.judge(&self.terms.judge) == self.terms.judge;
         self.calls().any(|(call, progress)| progress.has_rated && by_its_judge(call))
+    }
+
+    /// How many failed replies hold ratings, whichever model gave them.
+    pub fn rated_failures(&self) -> usize {
+        self.calls
+            .values()
+            .flat_map(|progress| &progress.failures)
+            .filter(|failure| failure.has_rated)
+            .count()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::answer::{Answer, Question, Substance};
 use super::readable;
 use super::wire::{FailureKind, Message, Reply, ToolCall, Wire};
+use crate::Rules;
 
 const MAX_TOOL_CALLS_PER_TURN: usize = 64;
 
@@ -33,6 +34,8 @@ pub struct CallProgress {
     /// It has answered badly beside its tools, so it is now held to the schema in their place.
     pub reading_is_over: bool,
     history: Vec<(Message, FollowUp)>,
+    /// Tool turns that hold ratings too. They become failures if the turns are dropped.
+    rated_turns: Vec<Failure>,
     resend_is_next: bool,
     evaluator_only_results: Vec<BlobId>,
 }
@@ -60,6 +63,24 @@ pub struct Failure {
     pub reason: String,
     /// Ratings that can be made out in the reply, though they do not count.
     pub readable: BTreeMap<String, Decimal>,
+    /// It shows a rating, or something that decides one, such as a claim's verdict.
+    pub has_rated: bool,
+}
+
+impl Failure {
+    fn new(
+        request: EntryId,
+        kind: FailureKind,
+        reason: impl Into<String>,
+        readable: BTreeMap<String, Decimal>,
+    ) -> Self {
+        Self { request, kind, reason: reason.into(), has_rated: !readable.is_empty(), readable }
+    }
+
+    fn of_text(question: Question, request: EntryId, kind: FailureKind, reason: String, text: &str) -> Self {
+        let failure = Self::new(request, kind, reason, readable::ratings(question, text));
+        Self { has_rated: failure.has_rated || readable::decides_a_rating(question, text), ..failure }
+    }
 }
 
 /// What a call needs next.
@@ -118,12 +139,7 @@ impl CallProgress {
     }
 
     pub(super) fn unanswered(&mut self, request: EntryId, reason: &str) {
-        self.fail(Failure {
-            request,
-            kind: FailureKind::Unanswered,
-            reason: reason.into(),
-            readable: BTreeMap::new(),
-        });
+        self.fail(Failure::new(request, FailureKind::Unanswered, reason, BTreeMap::new()));
     }
 
     /// Tool results that a bundle may withhold.
@@ -149,18 +165,27 @@ impl CallProgress {
     ) -> Option<&Failure> {
         self.usage.add(reply.usage);
         let Reply { message, fault, model, out_of_tokens, .. } = reply;
+        let mut before_repair = BTreeMap::new();
         let (kind, reason) = match fault {
             Some(fault) => fault,
             None if !message.tool_calls.is_empty() => {
                 if self.may_use_tools(question.settings)
                     && message.tool_calls.len() <= MAX_TOOL_CALLS_PER_TURN
                 {
+                    let reason = "it rated beside a tool call, and the call was then started over".into();
+                    let turn =
+                        Failure::of_text(question, request, FailureKind::Malformed, reason, &message.text);
+                    self.has_rated |= turn.has_rated;
+                    self.rated_turns.extend(turn.has_rated.then_some(turn));
                     self.history.push((message, FollowUp::Tools { response, results: Vec::new() }));
                     return None;
                 }
                 (FailureKind::Malformed, "it calls tools that were not on offer, or too many".into())
             }
-            None => match (question.read(&message.text), self.take_repair()) {
+            None => match (
+                question.read(&message.text),
+                self.take_repair().inspect(|before| before_repair.clone_from(&before.ratings)),
+            ) {
                 (Ok(answer), Some(before)) if answer.substance() != before => {
                     (FailureKind::RepairMovedRating, "the repair changed a rating, verdict or finding".into())
                 }
@@ -179,13 +204,17 @@ impl CallProgress {
                 },
             },
         };
-        let readable = readable::ratings(question, &message.text);
-        let by_another = wire.zip(model).is_some_and(|(wire, model)| !wire.is_asked_model(&model));
-        self.has_rated |= !readable.is_empty() && !by_another;
+        let mut failure = Failure::of_text(question, request, kind, reason, &message.text);
+        if question.rules > Rules::V1 {
+            failure.has_rated |= !before_repair.is_empty();
+            failure.readable.extend(before_repair);
+        }
+        let by_another = wire.is_some_and(|wire| !model.is_some_and(|model| wire.is_asked_model(&model)));
+        self.has_rated |= failure.has_rated && !by_another;
         self.reading_is_over |= wire.is_some_and(Wire::parts_tools_from_schema)
             && question.settings.tool_turns > 0
             && (kind == FailureKind::Malformed || out_of_tokens);
-        self.fail(Failure { request, kind, reason, readable });
+        self.fail(failure);
         self.failures.last()
     }
 
@@ -195,13 +224,16 @@ impl CallProgress {
             self.failures.last().is_some_and(|failure| failure.kind != FailureKind::CutOff);
     }
 
-    /// Drops the turns so far, which cannot be sent in another way. Ratings that awaited their repair stay in sight.
+    /// Drops the turns so far, which cannot be sent in another way. Ratings in them stay in sight.
     pub(super) fn start_over(&mut self) {
         self.reading_is_over = false;
+        if self.counted.is_none() {
+            std::mem::take(&mut self.rated_turns).into_iter().for_each(|turn| self.fail(turn));
+        }
         let last = std::mem::take(&mut self.history).pop();
         if let Some((_, FollowUp::Repair { request, substance })) = last {
-            let reason = "its format repair was never answered".into();
-            self.fail(Failure { request, kind: FailureKind::Malformed, reason, readable: substance.ratings });
+            let reason = "its format repair was never answered";
+            self.fail(Failure::new(request, FailureKind::Malformed, reason, substance.ratings));
         }
     }
 

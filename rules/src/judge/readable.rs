@@ -107,6 +107,16 @@ pub fn ratings(question: Question, text: &str) -> BTreeMap<String, Decimal> {
     ratings
 }
 
+/// Whether a verdict, an outcome or a worksheet's cell can be made out. Answers give those before any rating.
+pub(super) fn decides_a_rating(question: Question, text: &str) -> bool {
+    let has_begun = |key: &str| {
+        let mut values =
+            text.split(key).skip(1).map(|rest| rest.trim_start_matches([':', '"', ' ', '\t', '\r', '\n']));
+        values.any(|value| value.starts_with(char::is_alphanumeric))
+    };
+    question.rules > Rules::V1 && ["\"verdict\"", "\"outcome\"", "\"value\""].into_iter().any(has_begun)
+}
+
 /// The elements of a list that were written to their end, in whatever order their fields stand.
 fn in_whole_elements<'a>(question: Question<'a>, text: &'a str) -> impl Iterator<Item = (String, Decimal)> {
     #[derive(Deserialize)]

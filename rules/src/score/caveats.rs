@@ -62,6 +62,13 @@ pub(super) fn of_judging(
 ) -> Result<Vec<String>> {
     let pins = Pins::of(evidence.stream(run.id())?.0.catalog(), run);
     let mut caveats: Vec<_> = pins.catalog.amendments(pins.id).iter().map(|it| amended(pins, it)).collect();
+    let superseded = pins.catalog.citing(run.id()).filter(|info| pins.catalog.superseded_by(info).is_some());
+    let superseded = superseded.filter_map(|info| Evaluation::load(evidence, info.id).ok()?);
+    let seen: usize = superseded.map(|evaluation| evaluation.rated_failures()).sum();
+    caveats.extend(
+        (seen > 0)
+            .then(|| format!("other models rated it before the amendment, in {}", count(seen, "response"))),
+    );
     if matches!(card.judge, JudgeSpec::Model(Backend::ClaudeCode, _)) {
         caveats.push("judged through a CLI, whose wire bytes are not on record".into());
     }
@@ -70,14 +77,13 @@ pub(super) fn of_judging(
         evaluation.continues.iter().map(|id| format!("continues unfinished evaluation {}", id.short())),
     );
     let resent = card.calls.iter().filter(|call| call.response.is_some());
-    let resent =
-        resent.flat_map(|call| &call.failures).filter(|failure| !failure.readable.is_empty()).count();
+    let resent = resent.flat_map(|call| &call.failures).filter(|failure| failure.has_rated).count();
     caveats.extend((resent > 0).then(|| format!("{} after readable ratings", count(resent, "resend"))));
     if let JudgeSpec::Model(_, pinned) = &card.judge {
         let mut answered = card.calls.iter().filter_map(|call| call.model.as_ref());
         let other = answered.find(|model| !names::is_same(pinned, model));
         caveats.extend(
-            other.map(|name| format!("its judge's replies name {name}, the host's name for {pinned}")),
+            other.map(|name| format!("answered by {name}, which only the operator says is {pinned}")),
         );
     }
     let sent_as_text = evaluation.deliveries.iter().any(|set| set.delivery.pdf == PdfHandling::Text);

@@ -137,7 +137,9 @@ impl Client {
     }
 
     fn scrubbed(&self, received: Result<Received, String>, model: &str) -> Result<Received, String> {
-        let is_answer = received.as_ref().is_ok_and(|received| matches!(received.status, 0 | 200));
+        let is_answer = received.as_ref().is_ok_and(|received| {
+            received.status == 0 || received.status == 200 && is_answer(&received.reply)
+        });
         let secrets = self.credentials.secrets(model, is_answer);
         let received = received.map_err(|reason| secrets.scrub_text(&reason).0)?;
         let (reply, redactions) = secrets.scrub(&received.reply);
@@ -149,6 +151,15 @@ impl Client {
             ..received
         })
     }
+}
+
+/// A stream of events, none of them an error. In a model's own text, quotes are escaped.
+fn is_answer(reply: &[u8]) -> bool {
+    let after = |key: &'static str| {
+        memchr::memmem::find_iter(reply, key).map(move |start| &reply[start + key.len()..])
+    };
+    after("data:").next().is_some()
+        && after("\"error\":").all(|value| value.trim_ascii_start().starts_with(b"null"))
 }
 
 /// It goes on record, so it may hold nothing that could be a credential.

@@ -32,6 +32,8 @@ pub enum Obstacle {
     Credit,
     UnknownModel,
     OtherModel(String),
+    /// Its replies do not say which model answered.
+    NamelessModel,
     /// The effort or the temperature.
     Setting,
     Tools,
@@ -77,17 +79,19 @@ pub(super) struct Attempts<'a> {
     backend: Backend,
     options: &'a Options,
     resends: u32,
+    refusals: u32,
     tried: Vec<Delivery>,
     other_model: Option<String>,
 }
 
 impl<'a> Attempts<'a> {
     pub fn new(backend: Backend, options: &'a Options) -> Self {
-        Self { backend, options, resends: 0, tried: Vec::new(), other_model: None }
+        Self { backend, options, resends: 0, refusals: 0, tried: Vec::new(), other_model: None }
     }
 
     pub fn after(&mut self, failed: &Failed) -> Remedy {
         let (obstacle, mended) = diagnose(failed);
+        self.refusals += u32::from(failed.kind == FailureKind::Refusal);
         self.tried.push(failed.delivery.clone());
         // What the operator chose stands. Only a lower cap may be gone back to, so this never circles.
         let mended = mended.and_then(|(delivery, reason)| {
@@ -118,6 +122,9 @@ impl<'a> Attempts<'a> {
             None if may_pass && received.is_some_and(|it| it.retry_after.is_some()) => {
                 Remedy::Stop(Obstacle::RateLimit)
             }
+            _ if obstacle == Obstacle::Chance && self.refusals > 1 => {
+                Remedy::Stop(Obstacle::Topic("no reason given".into()))
+            }
             _ => Remedy::Stop(obstacle),
         }
     }
@@ -129,10 +136,13 @@ fn diagnose(failed: &Failed) -> Diagnosis {
     let Some((received, reply)) = failed.answer else { return (Obstacle::Unreachable, None) };
     let obstacle = match (failed.kind, &reply.refused_topic, &reply.model) {
         (FailureKind::ProviderError, ..) => return of_error(failed, received, reply),
+        // A web page, such as a proxy's login.
+        (FailureKind::CutOff, ..) if received.reply.trim_ascii_start().starts_with(b"<") => Obstacle::Address,
         (FailureKind::CutOff, ..) if reply.out_of_tokens => return of_cut_off(failed, reply),
         (FailureKind::PromptCut, ..) => Obstacle::Context,
         (FailureKind::Refusal, Some(topic), _) => Obstacle::Topic(topic.clone()),
         (FailureKind::OtherModel, _, Some(model)) => Obstacle::OtherModel(model.clone()),
+        (FailureKind::OtherModel, _, None) => Obstacle::NamelessModel,
         _ => Obstacle::Chance,
     };
     (obstacle, None)

@@ -50,6 +50,7 @@ impl<'a> Session<'a> {
                 .evaluation
                 .deliveries
                 .last()
+                .filter(|_| self.evaluation.delivery.is_some())
                 .is_none_or(|last| (&last.delivery, &last.headers) != (&entry.delivery, &entry.headers))
         {
             self.append(entry)?;
@@ -198,7 +199,7 @@ impl<'a> Session<'a> {
             delivery: &delivery,
             answer: answer.as_ref(),
             has_pdf: requests.attaches_pdf(),
-            has_ratings: !failure.readable.is_empty(),
+            has_ratings: failure.has_rated,
             schema_is_next: was_reading && progress.reading_is_over,
         })))
     }

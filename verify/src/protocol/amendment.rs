@@ -52,6 +52,11 @@ fn never_rated(evidence: &Evidence, ledger: &Reader, info: &StreamInfo, report: 
             "void-amendment",
             format!("{} gave a readable rating in it, and was then amended", purpose.judge),
         );
+    } else if evaluation.rated_failures() > 0 {
+        report.note(
+            "rated-before-amendment",
+            "it holds ratings by other models than its judge, from before the amendment",
+        );
     }
     // A reply that stands out of turn is not read, and could hold a rating.
     evaluation.violations.iter().for_each(|violation| report.fail(violation.code, &violation.message));

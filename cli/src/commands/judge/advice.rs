@@ -48,6 +48,7 @@ pub fn of(obstacle: &Obstacle, situation: &Situation) -> String {
             shlex::try_quote(name).unwrap_or_default(),
             another_judge("SPEC")
         ),
+        Obstacle::NamelessModel => "the server does not say which model answered, so no reply of it can count: use another with --base-url".into(),
         Obstacle::Setting => format!("the model refuses its `effort` or `temperature`: {}", another_setting("KEY=")),
         Obstacle::Tools => format!("turn on the server's tool calls, or {}", another_setting("tool_turns=0")),
         Obstacle::Context => format!(
