@@ -52,7 +52,7 @@ impl Possible {
         Self { low, high, centre, grid: None }
     }
 
-    pub fn up_to(high: Ratio) -> Self {
+    pub(crate) fn up_to(high: Ratio) -> Self {
         Self::between(Ratio::zero(), &high / whole(2), high)
     }
 
@@ -67,7 +67,7 @@ impl Possible {
     }
 
     /// Whether some number that is printed in units of `unit` falls between its points.
-    pub fn is_coarser_than(&self, unit: &Ratio) -> bool {
+    pub(crate) fn is_coarser_than(&self, unit: &Ratio) -> bool {
         self.grid.as_ref().is_some_and(|grid| grid.step > *unit)
     }
 
@@ -94,7 +94,7 @@ impl Possible {
     }
 
     /// The part that `printed` allows too, centred on it.
-    pub fn narrowed_to(&self, printed: &Self) -> Option<Self> {
+    pub(crate) fn narrowed_to(&self, printed: &Self) -> Option<Self> {
         let part = self.within(&printed.low, &printed.high)?;
         Some(Self { centre: (&printed.centre).clamp(&part.low, &part.high).clone(), ..part })
     }

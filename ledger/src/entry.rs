@@ -12,7 +12,7 @@ use crate::id::Chain;
 use crate::json::{self, Text};
 use crate::{BlobId, EntryId, Error, Event, PublicKey, Result, SecretKey, Signature, Verifier};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub(crate) const FORMAT_VERSION: u32 = 1;
 /// A line, with its newline, is shorter than this. Anything larger is a blob.
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 

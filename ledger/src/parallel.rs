@@ -6,12 +6,12 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub static CORES: LazyLock<usize> =
+pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Applies `work` to each run of `per_job` items, and returns the results in order.
 #[cfg(feature = "write")]
-pub fn map_chunks<T: Sync, R: Send>(
+pub(crate) fn map_chunks<T: Sync, R: Send>(
     items: &[T],
     per_job: usize,
     threads: usize,
@@ -21,7 +21,7 @@ pub fn map_chunks<T: Sync, R: Send>(
 }
 
 /// As `map_chunks`, but this thread does `first` before it joins in.
-pub fn map_chunks_beside<T: Sync, R: Send>(
+pub(crate) fn map_chunks_beside<T: Sync, R: Send>(
     items: &[T],
     per_job: usize,
     threads: usize,

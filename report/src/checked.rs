@@ -68,7 +68,7 @@ impl Checked {
     }
 
     /// For the page inside a bundle, which is made before there is a bundle to verify.
-    pub fn of_export(selection: &Selection, protocol_problems: &[Problem], command: String) -> Self {
+    pub(crate) fn of_export(selection: &Selection, protocol_problems: &[Problem], command: String) -> Self {
         let level = |level, status, detail: &str| LevelChecked { level, status, detail: detail.into() };
         let levels = vec![
             level(Level::Signer, None, "only the reader's own trust policy can say"),

@@ -47,7 +47,7 @@ use serde::Serialize;
 use serde_json::json;
 
 /// Streams past this many are in the tables, but have no pages of their own.
-pub const MAX_PAGES: usize = 250;
+pub(crate) const MAX_PAGES: usize = 250;
 /// What the transcripts of all pages share.
 const TRANSCRIPT_BYTES: u64 = 128 << 20;
 const TRANSCRIPT_BYTES_EACH: u64 = 24 << 20;

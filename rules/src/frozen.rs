@@ -19,7 +19,7 @@ pub const CLAIM_LOG: &str = "operator/claims.jsonl";
 /// What the gateway served and dropped in the run's searches, a source a line.
 pub const SOURCE_LOG: &str = "operator/sources.jsonl";
 /// Larger files are listed, but neither read nor searched.
-pub const MAX_READ_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_READ_BYTES: u64 = 64 << 20;
 /// A transcript is split into files of about this size, so that all of it can be read.
 const TRANSCRIPT_FILE_BYTES: u64 = 16 << 20;
 
@@ -58,7 +58,7 @@ enum Content {
 }
 
 /// Where the copy of `path` that was captured with line `line` of the claim log stands.
-pub fn captured_path(line: u64, path: &str) -> String {
+pub(crate) fn captured_path(line: u64, path: &str) -> String {
     format!("operator/captured/{line}/{path}")
 }
 
@@ -163,7 +163,7 @@ impl<'a> Frozen<'a> {
     }
 
     /// Whether whatever quotes `file` must be withheld with the task's evaluator-only text.
-    pub fn is_evaluator_only(&self, file: &File) -> bool {
+    pub(crate) fn is_evaluator_only(&self, file: &File) -> bool {
         file.blob().is_some_and(|blob| self.evaluator_only.contains(&blob))
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use nvml_wrapper::{Device, Nvml};
 use scoreproof_ledger::event::{Gpu, GpuAssigned, GpuSampled};
 
-pub const PROC: &str = "/proc";
+pub(crate) const PROC: &str = "/proc";
 /// The driver and a display take a little of every card.
 const USABLE_PERCENT: u64 = 90;
 
@@ -98,12 +98,12 @@ impl Lease {
     }
 
     /// For `CUDA_VISIBLE_DEVICES`. Empty, it hides every GPU.
-    pub fn uuids(&self) -> String {
+    pub(crate) fn uuids(&self) -> String {
         self.held.iter().map(|(gpu, _)| gpu.uuid.as_str()).collect::<Vec<_>>().join(",")
     }
 
     /// What CUDA opens. A run without a GPU gets none of it.
-    pub fn device_paths(&self) -> Vec<PathBuf> {
+    pub(crate) fn device_paths(&self) -> Vec<PathBuf> {
         if self.held.is_empty() {
             return Vec::new();
         }

@@ -11,7 +11,7 @@ use reqwest::redirect::Policy;
 const USER_AGENT: &str = concat!("scoreproof/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub fn async_builder() -> reqwest::ClientBuilder {
+pub(crate) fn async_builder() -> reqwest::ClientBuilder {
     // It fails only where a provider is already installed.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
     let _ = rustls::crypto::ring::default_provider().install_default();

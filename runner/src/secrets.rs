@@ -82,7 +82,7 @@ impl Secrets {
         scrubber.write_all(bytes).and_then(|()| scrubber.finish()).expect("a vector takes every write")
     }
 
-    pub fn scrub_text(&self, text: &str) -> (String, Redactions) {
+    pub(crate) fn scrub_text(&self, text: &str) -> (String, Redactions) {
         let (bytes, redactions) = self.scrub(text.as_bytes());
         (String::from_utf8(bytes).expect("values and markers are whole characters"), redactions)
     }
@@ -117,7 +117,7 @@ impl<W: Write> Scrubber<'_, W> {
     }
 
     /// The replacements since the last call.
-    pub fn take_redactions(&mut self) -> Redactions {
+    pub(crate) fn take_redactions(&mut self) -> Redactions {
         std::mem::take(&mut self.redactions)
     }
 

@@ -66,7 +66,7 @@ impl Problems {
     }
 
     /// Reports `name` unless it is one of `known`. An empty name has been reported as missing.
-    pub fn require_known<'a>(
+    pub(crate) fn require_known<'a>(
         &mut self,
         place: &Place,
         what: &str,
@@ -82,7 +82,11 @@ impl Problems {
     }
 
     /// Reports each id that is malformed or that an earlier one repeats.
-    pub fn require_unique<'a>(&mut self, what: &str, ids: impl IntoIterator<Item = (&'a str, &'a Place)>) {
+    pub(crate) fn require_unique<'a>(
+        &mut self,
+        what: &str,
+        ids: impl IntoIterator<Item = (&'a str, &'a Place)>,
+    ) {
         let mut seen = BTreeMap::new();
         for (id, place) in ids.into_iter().filter(|(id, _)| !id.is_empty()) {
             let place = place.key("id");

@@ -90,7 +90,7 @@ impl Source {
         Ok(paths)
     }
 
-    pub fn read_raw(&self, path: &str) -> Result<Vec<u8>, String> {
+    pub(crate) fn read_raw(&self, path: &str) -> Result<Vec<u8>, String> {
         Ok(match self {
             Self::Memory(files) => files.get(path).cloned().ok_or_else(|| self.lacks(path))?,
             Self::Folder(_) if !self.has(path) => return Err(self.lacks(path)),

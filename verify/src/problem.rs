@@ -57,7 +57,7 @@ impl Problem {
         }
     }
 
-    pub fn in_stream(self, stream: StreamId) -> Self {
+    pub(crate) fn in_stream(self, stream: StreamId) -> Self {
         Self { stream: Some(stream), ..self }
     }
 }

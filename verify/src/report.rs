@@ -85,7 +85,7 @@ impl Report {
         StreamReport { stream, report: self }
     }
 
-    pub fn any_failed(&self) -> bool {
+    pub(crate) fn any_failed(&self) -> bool {
         self.found().problems.keys().any(|(status, ..)| *status == Status::Failed)
     }
 
@@ -145,7 +145,7 @@ impl StreamReport<'_> {
     }
 
     /// Where `result` lacks only the task's evaluator-only text, records that `check` was not made.
-    pub fn unless_withheld<T>(self, task: &Task, check: &str, result: Result<T>) -> Result<Option<T>> {
+    pub(crate) fn unless_withheld<T>(self, task: &Task, check: &str, result: Result<T>) -> Result<Option<T>> {
         match result {
             Err(Error::MissingBlob(blob)) if task.evaluator_only().contains(&blob) => {
                 self.unchecked(check);

@@ -71,7 +71,7 @@ pub(super) fn file_name(path: &Path) -> String {
 }
 
 impl Found {
-    pub fn recognise(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn recognise(path: &Path) -> Result<Option<Self>> {
         // A pipe can be read only once, and then it is a table.
         if !path.metadata().at(path.display())?.is_file() {
             return Ok(None);

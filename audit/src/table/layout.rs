@@ -145,7 +145,7 @@ fn rows(body: Vec<Line>, keys: &[usize], width: usize, mut heading: String) -> V
 
 impl Table {
     /// The sets of rows that a row of means could stand for, the likeliest first.
-    pub fn averaged_by(&self, index: usize) -> Vec<Vec<usize>> {
+    pub(crate) fn averaged_by(&self, index: usize) -> Vec<Vec<usize>> {
         let mean = &self.rows[index];
         let in_group = |row: &Row| {
             let mut given = mean
@@ -180,7 +180,7 @@ impl Table {
     }
 
     /// For a table that has its systems across the top.
-    pub fn transposed(&self) -> Result<Option<Self>> {
+    pub(crate) fn transposed(&self) -> Result<Option<Self>> {
         let title =
             |column: &Column| if column.title.is_empty() { "name".into() } else { column.title.clone() };
         let line = |(index, column): (usize, &Column)| Line {

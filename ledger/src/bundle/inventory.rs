@@ -76,7 +76,7 @@ pub struct Use {
 
 impl Use {
     /// Whether a bundle keeps it back unless it is disclosed.
-    pub fn is_secret(&self) -> bool {
+    pub(crate) fn is_secret(&self) -> bool {
         self.private && !self.public
     }
 

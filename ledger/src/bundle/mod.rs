@@ -38,7 +38,7 @@ pub use crate::fault::{BundleFault, Divergence};
 /// Where things stand inside a bundle.
 pub mod paths {
     pub const DECLARATION: &str = "bagit.txt";
-    pub const INFO: &str = "bag-info.txt";
+    pub(crate) const INFO: &str = "bag-info.txt";
     pub const README: &str = "README.txt";
     /// Lists every file under [`PAYLOAD`].
     pub const MANIFEST: &str = "manifest-sha256.txt";
@@ -47,12 +47,12 @@ pub mod paths {
     /// Signs both manifests and the scores.
     pub const STATEMENT: &str = "statement.dsse.json";
     pub const PAYLOAD: &str = "data";
-    pub const CRATE: &str = "data/ro-crate-metadata.json";
+    pub(crate) const CRATE: &str = "data/ro-crate-metadata.json";
     /// A view for people. A bundle need not have one.
     pub const REPORT: &str = "data/report.html";
     pub const LEDGER: &str = "data/ledger";
     /// Inside a ledger: a folder for each imported ledger. Their blobs are in the importer's store.
-    pub const IMPORTS: &str = "imports";
+    pub(crate) const IMPORTS: &str = "imports";
 
     /// What every bundle holds beside its ledger.
     pub const WRAPPING: [&str; 7] = [DECLARATION, INFO, README, MANIFEST, TAG_MANIFEST, STATEMENT, CRATE];

@@ -40,7 +40,7 @@ impl Snapshot {
     }
 
     /// Adds the catalog as far as `ledger` has read it, its checkpoint and its attestations, behind `prefix`.
-    pub fn add_catalog(&mut self, prefix: &str, ledger: &Reader) -> Result<()> {
+    pub(crate) fn add_catalog(&mut self, prefix: &str, ledger: &Reader) -> Result<()> {
         let location = ledger.files().location().join(layout::CATALOG);
         let mut input = BufReader::new(ledger.files().open(layout::CATALOG).at(&location)?);
         let (mut line, mut size) = (Vec::new(), 0);
@@ -62,7 +62,7 @@ impl Snapshot {
     }
 
     /// Adds a stream up to its seal, or as far as it has got, and shows each entry to `visit`.
-    pub fn add_stream(
+    pub(crate) fn add_stream(
         &mut self,
         prefix: &str,
         ledger: &Reader,
@@ -84,7 +84,7 @@ impl Snapshot {
         self.members.insert(format!("{prefix}{path}"), Member::Chain { ledger: ledger.clone(), path, size });
     }
 
-    pub fn add_blob(&mut self, id: BlobId, size: u64) {
+    pub(crate) fn add_blob(&mut self, id: BlobId, size: u64) {
         self.members.insert(layout::blob(id), Member::Blob { id, size });
     }
 }

@@ -23,7 +23,7 @@ impl Subfolder {
         Self { location: parent.location().join(folder), parent, folder: folder.into(), shares_blobs: false }
     }
 
-    pub fn sharing_blobs(self) -> Self {
+    pub(crate) fn sharing_blobs(self) -> Self {
         Self { shares_blobs: true, ..self }
     }
 

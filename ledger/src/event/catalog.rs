@@ -41,7 +41,7 @@ pub struct LedgerCreated {
 }
 
 impl LedgerCreated {
-    pub fn is_valid_origin(origin: &str) -> bool {
+    pub(crate) fn is_valid_origin(origin: &str) -> bool {
         (1..=255).contains(&origin.len())
             && origin.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'+')
     }

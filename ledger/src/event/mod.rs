@@ -37,7 +37,7 @@ macro_rules! event_family {
         }
 
         impl $family {
-            pub const KINDS: &[&str] = &[$($kind),*];
+            pub(crate) const KINDS: &[&str] = &[$($kind),*];
 
             pub fn kind(&self) -> &'static str {
                 match self {

@@ -43,7 +43,7 @@ impl Outline {
     }
 
     /// The blocks that may hold an id with this start, in order. `prefix` is hex.
-    pub fn blocks_with(&self, prefix: &str) -> Vec<usize> {
+    pub(crate) fn blocks_with(&self, prefix: &str) -> Vec<usize> {
         let digits = prefix.len().min(4);
         let wanted = u16::from_str_radix(&prefix[..digits], 16).expect("the prefix is hex");
         let holds =

@@ -108,7 +108,7 @@ impl SignatureLine {
         }
     }
 
-    pub fn is_by(&self, key: &VerifierKey) -> bool {
+    pub(crate) fn is_by(&self, key: &VerifierKey) -> bool {
         self.name == key.name && self.id == key.id()
     }
 }

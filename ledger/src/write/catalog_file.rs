@@ -143,7 +143,7 @@ impl<'a> LockedCatalog<'a> {
 
     /// An old backup of the whole folder agrees with itself. Only a copy of the checkpoint that
     /// was kept beside the key shows that it is behind.
-    pub fn refuse_to_fork(&self) -> Result<()> {
+    pub(crate) fn refuse_to_fork(&self) -> Result<()> {
         let Some(first) = self.catalog().entries().first() else { return Ok(()) };
         let remembered = self.home.checkpoints_folder().join(first.id.to_string());
         // It is not synced, so a power cut may leave it empty.

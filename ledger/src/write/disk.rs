@@ -145,7 +145,7 @@ impl Store {
     }
 
     /// For files that are no evidence. One that cannot be removed only takes up room.
-    pub fn discard(&self, path: &Path) {
+    pub(crate) fn discard(&self, path: &Path) {
         let _ = self.disk.perform(Operation::Remove(path));
     }
 

@@ -53,7 +53,7 @@ impl Home {
     }
 
     /// Keeps `key` where [`Self::find_key`] looks.
-    pub fn save_key(&self, key: &SecretKey) -> Result<()> {
+    pub(crate) fn save_key(&self, key: &SecretKey) -> Result<()> {
         self.write_key(&self.key_path(&key.public().to_string()), key)
     }
 
@@ -79,7 +79,7 @@ impl Home {
     }
 
     /// Holds, by ledger id, the last checkpoint that was signed from this home.
-    pub fn checkpoints_folder(&self) -> PathBuf {
+    pub(crate) fn checkpoints_folder(&self) -> PathBuf {
         self.config.join("checkpoints")
     }
 

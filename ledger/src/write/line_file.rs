@@ -49,12 +49,12 @@ impl LineFile {
         Ok(locked)
     }
 
-    pub fn whole_bytes(&self) -> u64 {
+    pub(crate) fn whole_bytes(&self) -> u64 {
         self.whole_bytes
     }
 
     /// Fails if the file no longer holds as much as is known to have been in it.
-    pub fn expect_at_least(&self, acknowledged: u64) -> Result<()> {
+    pub(crate) fn expect_at_least(&self, acknowledged: u64) -> Result<()> {
         match self.whole_bytes {
             present if present < acknowledged => {
                 Err(Error::LostEntries { path: self.path.clone(), acknowledged, present })
@@ -63,12 +63,12 @@ impl LineFile {
         }
     }
 
-    pub fn lines_from(&self, offset: u64) -> Result<BufReader<impl Read + '_>> {
+    pub(crate) fn lines_from(&self, offset: u64) -> Result<BufReader<impl Read + '_>> {
         Ok(BufReader::with_capacity(CHUNK_BYTES as usize, self.range(offset, self.whole_bytes)?))
     }
 
     /// Moves a torn tail into the ledger's `torn` folder.
-    pub fn set_aside_tail(&mut self) -> Result<()> {
+    pub(crate) fn set_aside_tail(&mut self) -> Result<()> {
         let length = self.length()?;
         if length == self.whole_bytes {
             return Ok(());
@@ -87,7 +87,7 @@ impl LineFile {
     ///
     /// A sync alone would not do. After a failed one the system may keep showing bytes that it has
     /// given up on writing, so the same bytes are written again.
-    pub fn adopt_from(&mut self, offset: u64) -> Result<()> {
+    pub(crate) fn adopt_from(&mut self, offset: u64) -> Result<()> {
         for offset in (offset..self.whole_bytes).step_by(CHUNK_BYTES as usize) {
             let bytes = self.read(offset, self.whole_bytes.min(offset + CHUNK_BYTES))?;
             self.store.perform(&self.path, Operation::Write { file: &self.file, offset, bytes: &bytes })?;
@@ -116,7 +116,7 @@ impl LineFile {
     }
 
     /// Fails if the file was deleted, replaced or cut while it was open.
-    pub fn expect_in_place(&self) -> Result<()> {
+    pub(crate) fn expect_in_place(&self) -> Result<()> {
         match self.path.metadata().at(&self.path)?.len() {
             present if present == self.whole_bytes => Ok(()),
             present => {

@@ -14,7 +14,7 @@ impl PackWriter {
         Ok(Self { file: store.stage()?, rows: Vec::new() })
     }
 
-    pub fn has_room_for(&self, blobs: usize) -> bool {
+    pub(crate) fn has_room_for(&self, blobs: usize) -> bool {
         self.rows.len() + blobs <= MAX_ROWS
     }
 

@@ -128,7 +128,7 @@ impl StreamFile {
     }
 
     /// Checks the chain, keeps the whole lines that its last writer left, and sets a torn tail aside.
-    pub fn recover(&mut self, stream: &StreamInfo) -> Result<Head> {
+    pub(crate) fn recover(&mut self, stream: &StreamInfo) -> Result<Head> {
         let mark = std::fs::read_to_string(self.mark_path()).unwrap_or_default();
         let acknowledged = mark.trim().parse().unwrap_or(0);
         self.lines.expect_at_least(acknowledged)?;
@@ -139,12 +139,12 @@ impl StreamFile {
         Ok(head)
     }
 
-    pub fn expect_in_place(&self) -> Result<()> {
+    pub(crate) fn expect_in_place(&self) -> Result<()> {
         self.lines.expect_in_place()
     }
 
     /// Once the catalog holds the seal, that takes over from the mark.
-    pub fn close_sealed(self) {
+    pub(crate) fn close_sealed(self) {
         self.store.discard(&self.mark_path());
     }
 

@@ -76,7 +76,7 @@ impl Summary {
         own.or(self.runs.first()).map(|(run, _)| *run)
     }
 
-    pub fn id_cell(&self) -> Cell {
+    pub(crate) fn id_cell(&self) -> Cell {
         self.run_of(None).map(Cell::id).into()
     }
 

@@ -83,13 +83,13 @@ impl Table {
         self.rows.push(Row { cells, summary: false });
     }
 
-    pub fn push_summary(&mut self, cells: impl IntoIterator<Item = Cell>) {
+    pub(crate) fn push_summary(&mut self, cells: impl IntoIterator<Item = Cell>) {
         self.push(cells);
         self.rows.last_mut().expect("a row was pushed").summary = true;
     }
 
     /// Marks the highest value in a column, unless no other is lower.
-    pub fn mark_best(&mut self, column: usize) {
+    pub(crate) fn mark_best(&mut self, column: usize) {
         let rows = self.rows.iter_mut().filter(|row| !row.summary);
         let cells: Vec<&mut Cell> = rows.map(|row| &mut row.cells[column]).collect();
         let values = || cells.iter().filter_map(|cell| cell.value);
@@ -98,7 +98,7 @@ impl Table {
     }
 
     /// Drops the columns in which no row has anything to say.
-    pub fn without_blank_columns(mut self) -> Self {
+    pub(crate) fn without_blank_columns(mut self) -> Self {
         let used = |column: usize| self.rows.iter().any(|row| !row.cells[column].is_blank());
         let used: Vec<bool> = (0..self.columns.len()).map(used).collect();
         fn keep<T>(items: &mut Vec<T>, used: &[bool]) {
@@ -187,7 +187,7 @@ impl Cell {
         Self::from(stream.short()).linked(stream, None)
     }
 
-    pub fn shaded(self, share: f64) -> Self {
+    pub(crate) fn shaded(self, share: f64) -> Self {
         Self { shade: Some(share as f32), ..self }
     }
 

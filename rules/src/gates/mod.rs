@@ -64,7 +64,7 @@ pub(crate) fn execution_stage(task: &Task) -> Option<usize> {
 }
 
 /// Triggering needs evidence that resolves in the frozen record. Without any, a finding is indeterminate.
-pub fn supported_status(frozen: &Frozen, finding: &Finding, status: GateStatus) -> Result<GateStatus> {
+pub(crate) fn supported_status(frozen: &Frozen, finding: &Finding, status: GateStatus) -> Result<GateStatus> {
     if status != GateStatus::Triggered {
         return Ok(status);
     }

@@ -165,12 +165,12 @@ impl<'a> Question<'a> {
     }
 
     /// Stagewise analysis is of the paper-derived results, whose outcomes the task fixes.
-    pub fn asks_outcomes(self) -> bool {
+    pub(crate) fn asks_outcomes(self) -> bool {
         self.mode == Mode::EndToEnd
     }
 
     /// Only where the evidence for claims is judged may a finding contaminate a whole claim.
-    pub fn may_gate_claims(self) -> bool {
+    pub(crate) fn may_gate_claims(self) -> bool {
         self.task.stage_index(&self.call.stage) == crate::gates::execution_stage(self.task)
     }
 

@@ -113,7 +113,7 @@ impl<'a> Selection<'a> {
         fits
     }
 
-    pub fn quotes_evaluator_only(&self) -> bool {
+    pub(crate) fn quotes_evaluator_only(&self) -> bool {
         self.quoted.iter().any(|(_, file, _)| self.frozen.is_evaluator_only(file))
     }
 

@@ -88,7 +88,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Known without reading anything, so that a verifier can check it when the text is withheld.
-    pub fn is_evaluator_only(&self) -> bool {
+    pub(crate) fn is_evaluator_only(&self) -> bool {
         matches!(self.name, "read" | "search")
             && self.files.iter().any(|(_, file)| self.frozen.is_evaluator_only(file))
     }

@@ -49,12 +49,12 @@ pub struct Call {
     pub changes: Vec<String>,
 }
 
-pub fn passing(mut headers: HeaderMap) -> HeaderMap {
+pub(crate) fn passing(mut headers: HeaderMap) -> HeaderMap {
     OWN_HEADERS.iter().for_each(|name| drop(headers.remove(*name)));
     headers
 }
 
-pub struct Exchange<'a> {
+pub(crate) struct Exchange<'a> {
     server: &'a Server,
     /// `None` once it is sent.
     request: Option<reqwest::RequestBuilder>,

@@ -27,7 +27,8 @@ pub use reqwest::Url;
 use scoreproof_ledger::StreamWriter;
 use scoreproof_ledger::event::Service;
 use scoreproof_rules::gateway::Traffic;
-pub use settings::{KEY_VARIABLES, Key, Settings, Token, Upstream, base_variable, default_url, parse_url};
+pub(crate) use settings::base_variable;
+pub use settings::{KEY_VARIABLES, Key, Settings, Token, Upstream, default_url, parse_url};
 
 use self::records::Record;
 use self::server::Server;

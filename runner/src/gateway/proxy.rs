@@ -17,7 +17,7 @@ use super::exchange::passing;
 use super::server::{Refusal, Server, read_body};
 use super::{base_variable, default_url};
 
-pub const USER: &str = "scoreproof";
+pub(crate) const USER: &str = "scoreproof";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answers any request that has no token in its path.

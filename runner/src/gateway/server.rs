@@ -23,8 +23,8 @@ use super::records::{Content, Record};
 use super::{Settings, models, proxy, search};
 
 /// More wait their turn.
-pub const MAX_EXCHANGES: usize = 256;
-pub const MAX_BODY_BYTES: usize = 128 << 20;
+pub(crate) const MAX_EXCHANGES: usize = 256;
+pub(crate) const MAX_BODY_BYTES: usize = 128 << 20;
 const MAX_PATH_BYTES: usize = 8 << 10;
 /// Different refusals and connections that are recorded.
 const MAX_NOTES: usize = 1000;
@@ -93,7 +93,7 @@ impl Server {
         self.stopping.send_replace(true);
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.turns.available_permits() == MAX_EXCHANGES
     }
 

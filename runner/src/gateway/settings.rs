@@ -20,7 +20,7 @@ pub const KEY_VARIABLES: [(&str, Service); 8] = [
 ];
 
 /// The variable that gives a client the service's base address.
-pub fn base_variable(service: Service) -> &'static str {
+pub(crate) fn base_variable(service: Service) -> &'static str {
     match service {
         Service::Anthropic => "ANTHROPIC_BASE_URL",
         Service::Openai => "OPENAI_BASE_URL",

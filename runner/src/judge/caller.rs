@@ -15,7 +15,7 @@ use scoreproof_rules::judge::wire::{Block, Conversation, Reply, Wire};
 use super::remedy::{Attempts, Failed, Remedy};
 use super::{Client, Error, Options, Received};
 
-pub struct Caller<'a> {
+pub(crate) struct Caller<'a> {
     ledger: &'a Ledger,
     options: &'a Options,
     writer: StreamWriter,

@@ -33,7 +33,7 @@ enum Transport {
 }
 
 /// A reply, with any credential in it replaced.
-pub struct Received {
+pub(crate) struct Received {
     pub status: i32,
     pub request_id: Option<String>,
     pub reply: Vec<u8>,
@@ -62,7 +62,7 @@ impl Client {
         }
     }
 
-    pub fn over_http(backend: Backend, options: &Options) -> Result<Self, Error> {
+    pub(crate) fn over_http(backend: Backend, options: &Options) -> Result<Self, Error> {
         Self::connect(backend, options, |endpoint, credentials| {
             Http::new(endpoint, credentials).map(Transport::Http)
         })
@@ -131,7 +131,7 @@ impl Client {
     }
 
     /// Asks an OpenAI-compatible server for embeddings.
-    pub fn embed(&self, model: &str, body: &[u8]) -> Result<Received, String> {
+    pub(crate) fn embed(&self, model: &str, body: &[u8]) -> Result<Received, String> {
         let Transport::Http(http) = &self.transport else { return Err("no embeddings".into()) };
         self.scrubbed(http.embed(body), model)
     }

@@ -26,7 +26,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
 }
 
 impl Credentials {
-    pub const BEARER_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+    pub(crate) const BEARER_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
     /// Only a provider's own endpoint requires a key. Another host is given a token before Anthropic's own key.
     pub fn from_environment(backend: Backend, is_provider: bool) -> Result<Self, Error> {
@@ -60,11 +60,11 @@ impl Credentials {
         Ok(Self { key, headers: lines.map(header).collect::<Result<_, _>>()? })
     }
 
-    pub fn header_lines(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn header_lines(&self) -> impl Iterator<Item = (&str, &str)> {
         self.headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap_or_default()))
     }
 
-    pub fn key_secret(&self) -> Secrets {
+    pub(crate) fn key_secret(&self) -> Secrets {
         Secrets::new(
             self.key.iter().filter(|(_, key)| key.len() >= SHORTEST_SECRET).map(|(name, key)| (*name, key)),
         )

@@ -46,7 +46,7 @@ impl Http {
         self.post(&url, delivery.api == Api::Messages, body)
     }
 
-    pub fn embed(&self, body: &[u8]) -> Result<Received, String> {
+    pub(crate) fn embed(&self, body: &[u8]) -> Result<Received, String> {
         self.post(&self.openai_url("embeddings"), false, body)
     }
 

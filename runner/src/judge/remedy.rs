@@ -50,7 +50,7 @@ impl Obstacle {
     }
 
     /// Whether a call with another rubric and other files could fare better.
-    pub fn is_of_one_call(&self) -> bool {
+    pub(crate) fn is_of_one_call(&self) -> bool {
         matches!(self, Self::Chance | Self::Context | Self::OutputCap | Self::Topic(_) | Self::Refused)
     }
 }

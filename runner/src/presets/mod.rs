@@ -201,7 +201,7 @@ impl Preset {
     }
 
     /// The file that does the work, for the receipt to hash.
-    pub fn real_program(&self, found: &Path) -> PathBuf {
+    pub(crate) fn real_program(&self, found: &Path) -> PathBuf {
         let real = found.canonicalize().unwrap_or(found.into());
         let package = real.ancestors().skip(1).take(2).find(|folder| folder.join("package.json").is_file());
         let inner = package.zip(self.executable.as_ref()).and_then(|(package, name)| {

@@ -26,7 +26,7 @@ impl Preset {
     ///
     /// Where the folder's own children are skills, it is copied as it is, with what they share.
     /// Otherwise each skill at any depth is copied under its folder's name.
-    pub fn skill_files(&self) -> Result<BTreeMap<String, PathBuf>, Error> {
+    pub(crate) fn skill_files(&self) -> Result<BTreeMap<String, PathBuf>, Error> {
         let missing = |skill: &String| Error::NoSkills { preset: self.name.clone(), skill: skill.clone() };
         let Some(folder) = &self.skills else {
             return self.skill.as_ref().map_or(Ok(BTreeMap::new()), |skill| Err(missing(skill)));

@@ -20,14 +20,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use state::{ClaimState, Claims, Standing};
 
-pub const STATUS_FILE: &str = "submission/status.json";
-pub const DIAGNOSTICS: &str = "submission/diagnostics";
+pub(crate) const STATUS_FILE: &str = "submission/status.json";
+pub(crate) const DIAGNOSTICS: &str = "submission/diagnostics";
 /// In the run's folder, which also holds the workspace.
 pub(crate) const SOCKET: &str = "recorder.sock";
 /// Beside the socket. Older kernels let any process connect to that, but only the run's own read this.
 const PASSWORD: &str = "recorder.password";
 /// An event, as the claim log spells it. With its captured file's name it fits one ledger entry.
-pub const MAX_EVENT_BYTES: usize = 48 << 10;
+pub(crate) const MAX_EVENT_BYTES: usize = 48 << 10;
 /// An event as the agent spells it, white space included.
 pub const MAX_REQUEST_BYTES: u64 = 1 << 20;
 

@@ -40,7 +40,7 @@ impl std::fmt::Display for Standing {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum StageState {
+pub(crate) enum StageState {
     Pending,
     Started,
     Ended,

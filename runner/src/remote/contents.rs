@@ -51,7 +51,7 @@ pub fn keep(cache: &Path, bytes: &[u8]) -> Result<()> {
     Ok(std::fs::create_dir_all(cache).and_then(|()| std::fs::write(&path, bytes)).at(&path)?)
 }
 
-pub fn read_listing(remote: &Remote, id: BlobId, place: usize, cache: &Path) -> Result<Listing> {
+pub(crate) fn read_listing(remote: &Remote, id: BlobId, place: usize, cache: &Path) -> Result<Listing> {
     let path = listing::listing_path(id);
     let bytes = named(remote, &path, id, MAX_LISTING_BYTES, cache)?;
     listing::parse(&bytes, place as u32).map_err(|reason| remote.damaged(&path, reason))
@@ -97,7 +97,7 @@ impl Contents {
     }
 
     /// Chains, and blobs of several pieces.
-    pub fn long_paths(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn long_paths(&self) -> impl Iterator<Item = &String> {
         self.files.keys()
     }
 
@@ -143,7 +143,7 @@ impl Contents {
 }
 
 /// The next `size` bytes of `input`, or as many as it has.
-pub fn read_up_to(input: impl Read, size: u64) -> io::Result<Vec<u8>> {
+pub(crate) fn read_up_to(input: impl Read, size: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size as usize + 1);
     input.take(size).read_to_end(&mut bytes).map(|_| bytes)
 }

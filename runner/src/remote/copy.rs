@@ -21,7 +21,7 @@ use super::contents::{Contents, read_up_to};
 use super::listing::{self, Piece};
 use super::{Error, Remote, Result, count};
 
-pub const OWN: &str = "publication";
+pub(crate) const OWN: &str = "publication";
 const INCOMING: &str = "publication/incoming";
 
 pub struct Copy {

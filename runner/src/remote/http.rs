@@ -10,7 +10,7 @@ use object_store::client::{
 };
 
 /// For one pack, which gives the slowest link that works: about 15 kB/s for each transfer.
-pub const TIMEOUT: Duration = Duration::from_secs(600);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug)]
 pub struct Client(pub reqwest::Client);

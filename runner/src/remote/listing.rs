@@ -10,28 +10,28 @@ use std::ops::Range;
 use scoreproof_ledger::bundle::paths;
 use scoreproof_ledger::{BlobId, EntryId, StreamId, layout};
 
-pub const PIECE_BYTES: u64 = 4 << 20;
+pub(crate) const PIECE_BYTES: u64 = 4 << 20;
 /// A pack is closed once its pieces hold this much, or are this many.
-pub const PACK_BYTES: u64 = 8 << 20;
-pub const PACK_PIECES: usize = 16_384;
-pub const MAX_LISTING_BYTES: u64 = 256 * PACK_PIECES as u64;
+pub(crate) const PACK_BYTES: u64 = 8 << 20;
+pub(crate) const PACK_PIECES: usize = 16_384;
+pub(crate) const MAX_LISTING_BYTES: u64 = 256 * PACK_PIECES as u64;
 pub const PACKS: &str = "packs";
 const LEVEL: i32 = 1;
 
-pub fn pack_path(id: BlobId) -> String {
+pub(crate) fn pack_path(id: BlobId) -> String {
     format!("{PACKS}/{id}.pack")
 }
 
-pub fn listing_path(id: BlobId) -> String {
+pub(crate) fn listing_path(id: BlobId) -> String {
     format!("{PACKS}/{id}.list")
 }
 
-pub fn index_path(id: BlobId) -> String {
+pub(crate) fn index_path(id: BlobId) -> String {
     format!("indexes/{id}.json")
 }
 
 /// The blob that `path` holds, if it is a blob's.
-pub fn blob_at(path: &str) -> Option<BlobId> {
+pub(crate) fn blob_at(path: &str) -> Option<BlobId> {
     path.rsplit('/').next()?.parse().ok().filter(|&blob| layout::blob(blob) == path)
 }
 
@@ -42,7 +42,7 @@ pub fn stream_at(path: &str) -> Option<StreamId> {
 }
 
 /// Without the folder of an import.
-pub fn within_ledger(path: &str) -> &str {
+pub(crate) fn within_ledger(path: &str) -> &str {
     let imported = || {
         let ledger: EntryId = path.split('/').nth(1)?.parse().ok()?;
         path.strip_prefix(&paths::imported(ledger))?.strip_prefix('/')
@@ -52,7 +52,7 @@ pub fn within_ledger(path: &str) -> &str {
 
 /// A stretch of one of the ledger's files, and where it is stored.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece {
+pub(crate) struct Piece {
     pub hash: BlobId,
     pub offset: u64,
     pub size: u32,
@@ -67,7 +67,7 @@ impl Piece {
         self.offset + u64::from(self.size)
     }
 
-    pub fn in_pack(&self) -> Range<u64> {
+    pub(crate) fn in_pack(&self) -> Range<u64> {
         self.start.into()..u64::from(self.start + self.stored)
     }
 

@@ -18,10 +18,10 @@ const FOLDER: OFlags = TO_PASS.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).
 /// Without `NONBLOCK`, opening a FIFO would wait for its other end.
 const FILE: OFlags = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 
-pub struct Beneath(OwnedFd);
+pub(crate) struct Beneath(OwnedFd);
 
 /// Opens a file that a listing has just found, unless it has become something else.
-pub fn open_plain(path: &Path) -> io::Result<File> {
+pub(crate) fn open_plain(path: &Path) -> io::Result<File> {
     plain(fs::open(path, FILE, Mode::empty())?)
 }
 

@@ -15,7 +15,7 @@ use super::journal::Journal;
 use crate::recorder::state::State;
 use crate::recorder::{DIAGNOSTICS, STATUS_FILE};
 
-pub const MAX_LOG_BYTES: usize = 64 << 20;
+pub(crate) const MAX_LOG_BYTES: usize = 64 << 20;
 /// Later rewrites are recorded without what was found.
 const MAX_KEPT_REWRITES: u64 = 16;
 const FILES: [&str; 5] = [LOG, CLAIM_STATE, SOURCES, TEST_ACCESSES, SPLIT];
@@ -26,7 +26,7 @@ const TEST_ACCESSES: &str = "test_access_log.jsonl";
 const SPLIT: &str = "split_manifest.json";
 
 /// Whether the recorder, and not the agent, writes the file at `path`.
-pub fn is_kept_by_recorder(path: &str) -> bool {
+pub(crate) fn is_kept_by_recorder(path: &str) -> bool {
     path == STATUS_FILE
         || path.rsplit_once('/').is_some_and(|(folder, name)| folder == DIAGNOSTICS && FILES.contains(&name))
 }
@@ -38,7 +38,7 @@ fn diagnostic(name: &str) -> String {
 /// A file's inode, size and time of last change, which a process cannot set.
 type Stamp = Option<(u64, u64, i64, i64)>;
 
-pub struct ClaimLog<'a> {
+pub(crate) struct ClaimLog<'a> {
     workspace: &'a Beneath,
     stages: Vec<&'a Stage>,
     pub state: State,
@@ -70,7 +70,7 @@ impl<'a> ClaimLog<'a> {
         log
     }
 
-    pub fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.text.len() >= MAX_LOG_BYTES
     }
 
@@ -103,7 +103,7 @@ impl<'a> ClaimLog<'a> {
     }
 
     /// As [`Self::check`], but it reads the log only if its stamp has changed.
-    pub fn glance(&mut self, journal: &mut Journal) -> Result<()> {
+    pub(crate) fn glance(&mut self, journal: &mut Journal) -> Result<()> {
         if self.stamp_now() == self.stamp { Ok(()) } else { self.check(journal) }
     }
 

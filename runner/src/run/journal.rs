@@ -38,7 +38,7 @@ impl<'a> Journal<'a> {
         self.writer.commit()
     }
 
-    pub fn stage_redactions(&mut self) -> Result<()> {
+    pub(crate) fn stage_redactions(&mut self) -> Result<()> {
         let mut redacted = std::mem::take(&mut *self.places());
         if !redacted.is_empty() {
             redacted.sort_by(|a, b| (&a.place, &a.name).cmp(&(&b.place, &b.name)));
@@ -48,7 +48,7 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
-    pub fn put_lines(&self, rows: &[impl serde::Serialize]) -> Result<BlobId> {
+    pub(crate) fn put_lines(&self, rows: &[impl serde::Serialize]) -> Result<BlobId> {
         let lines: Vec<u8> =
             rows.iter().flat_map(|row| json::encode(row).into_iter().chain([b'\n'])).collect();
         self.writer.blobs().put(&lines)

@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 128 << 20;
 /// Folders of these names, and those that hold one of the markers, are neither code, logs nor results.
 const TOOL_FOLDERS: [&str; 3] = [".git", "__pycache__", "node_modules"];
 const TOOL_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
-pub const TOOL_FOLDER: &str = "a cache, an environment or a repository";
+pub(crate) const TOOL_FOLDER: &str = "a cache, an environment or a repository";
 
 #[derive(Clone)]
 pub enum Found {
@@ -132,7 +132,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Whether nothing is listed at `path`, above it or below it.
-    pub fn is_vacant(&self, path: &str) -> bool {
+    pub(crate) fn is_vacant(&self, path: &str) -> bool {
         let above = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
         let below = format!("{path}/");
         !above.into_iter().any(|path| self.found.contains_key(path))

@@ -190,7 +190,7 @@ impl Options {
         own.or(self.budget).map_or_else(|| task.budget_seconds(stage), |budget| budget.as_secs())
     }
 
-    pub fn gpu_count(&self, task: &Task) -> u32 {
+    pub(crate) fn gpu_count(&self, task: &Task) -> u32 {
         self.gpus.unwrap_or(task.resources.gpus)
     }
 

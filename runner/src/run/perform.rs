@@ -30,7 +30,7 @@ const MAX_LIST_BYTES: usize = 16 << 10;
 
 impl Prepared<'_> {
     /// As [`Self::perform`], for a stream of `ledger`'s own, which is sealed whatever happens.
-    pub fn perform_and_seal(
+    pub(crate) fn perform_and_seal(
         &self,
         ledger: &Ledger,
         mut writer: StreamWriter,

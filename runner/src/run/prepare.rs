@@ -73,7 +73,7 @@ impl Stamp {
 }
 
 /// Hashes the task's data, if any of `runs` (each a mode and a stage) is given it.
-pub fn check_data<'a, 's>(
+pub(crate) fn check_data<'a, 's>(
     task: &'a LoadedTask,
     runs: impl IntoIterator<Item = (Mode, Option<&'s str>)>,
     options: &Options,

@@ -23,7 +23,7 @@ const MAX_CAPTURED_BYTES: u64 = 16 << 30;
 /// For one caller to send its request, or to take its reply.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Recorder<'a> {
+pub(crate) struct Recorder<'a> {
     pub door: Door,
     pub log: ClaimLog<'a>,
     workspace: &'a Workspace<'a>,

@@ -23,7 +23,7 @@ pub struct Scope {
 }
 
 /// The stage that `name` means, in any letter case.
-pub fn find_stage(task: &Task, name: &str) -> Result<String> {
+pub(crate) fn find_stage(task: &Task, name: &str) -> Result<String> {
     let known: Vec<_> = stagewise(task).collect();
     let found = known.iter().find(|id| *id == name).or(known.iter().find(|id| id.eq_ignore_ascii_case(name)));
     found.cloned().ok_or_else(|| Error::NoSuchStage { stage: name.into(), known })
@@ -37,7 +37,7 @@ fn stagewise(task: &Task) -> impl Iterator<Item = String> {
 }
 
 /// End to end, unless a stage is named or the task is only stagewise.
-pub fn default_mode(task: &Task, stage_named: bool) -> Mode {
+pub(crate) fn default_mode(task: &Task, stage_named: bool) -> Mode {
     if !stage_named && task.workspace(Mode::EndToEnd, None).is_some() {
         Mode::EndToEnd
     } else {
@@ -78,7 +78,7 @@ pub fn outcome(ledger: &Ledger, run: StreamId) -> Result<Option<Outcome>> {
     }
 }
 
-pub fn sealed_outcome(reader: &Reader, stream: &StreamInfo) -> Result<Outcome> {
+pub(crate) fn sealed_outcome(reader: &Reader, stream: &StreamInfo) -> Result<Outcome> {
     let mut outcome = Outcome::Interrupted;
     reader.visit(stream, |entry, _| {
         if let Event::Run(RunEvent::TerminalChecked(checked)) = entry.event {
@@ -115,12 +115,12 @@ impl Scope {
         Ok(Self { task: id, system, mode, stages, joining })
     }
 
-    pub fn has_more(&self, position: Option<(Option<Slot>, usize)>) -> bool {
+    pub(crate) fn has_more(&self, position: Option<(Option<Slot>, usize)>) -> bool {
         position.is_none_or(|(_, done)| done < self.stages.len())
     }
 
     /// Opens the next run, if any is left. `position` is the workflow and how far this call has got in it.
-    pub fn open_next(
+    pub(crate) fn open_next(
         &self,
         ledger: &Ledger,
         position: &mut Option<(Option<Slot>, usize)>,

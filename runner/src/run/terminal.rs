@@ -44,7 +44,7 @@ pub fn check(exit: &Exit, workspace: &Workspace, frozen: &Tree) -> TerminalCheck
 }
 
 /// What [`check`] would find in the files, while the agent is still at work.
-pub fn problems_so_far(workspace: &Workspace) -> Vec<String> {
+pub(crate) fn problems_so_far(workspace: &Workspace) -> Vec<String> {
     let fault = |output: &str| {
         let (start, root) = (workspace.root.join(output), &workspace.root);
         let own = |path: &std::path::Path| {

@@ -14,7 +14,7 @@ const TAIL_BYTES: usize = 1 << 20;
 /// How much of its end is shown to the operator.
 const SHOWN_BYTES: usize = 2000;
 
-pub struct Transcript<'a> {
+pub(crate) struct Transcript<'a> {
     channel: Channel,
     /// Its output is what has not been staged yet.
     scrubber: Scrubber<'a, Vec<u8>>,

@@ -35,7 +35,7 @@ pub struct Watch<'a, 'j> {
     pub gateway: Option<&'a mut Gateway>,
 }
 
-pub struct Watched {
+pub(crate) struct Watched {
     pub exit: Exit,
     pub stderr_tail: String,
     pub claim_events: u64,
@@ -43,7 +43,7 @@ pub struct Watched {
 
 impl Watch<'_, '_> {
     /// Returns when no process of the agent is left, with all that it said staged.
-    pub fn until_exit(mut self, running: Running, pipes: [OwnedFd; 2]) -> Result<Watched> {
+    pub(crate) fn until_exit(mut self, running: Running, pipes: [OwnedFd; 2]) -> Result<Watched> {
         let transcript =
             |channel| Transcript::new(channel, self.journal.secrets, self.options.limits.output_bytes);
         let mut transcripts = [Channel::Stdout, Channel::Stderr].map(transcript);
@@ -126,7 +126,7 @@ impl Watch<'_, '_> {
     }
 }
 
-pub struct GpuWatch<'a> {
+pub(crate) struct GpuWatch<'a> {
     lease: &'a Lease,
     limit_mib: Option<u64>,
     energy_at_start: Vec<Option<u64>>,

@@ -15,9 +15,9 @@ use super::prepare::DataFile;
 use crate::recorder::SOCKET;
 
 pub const DATA: &str = "inputs/data";
-pub const PROMPT: &str = "operator/initial_prompt.md";
+pub(crate) const PROMPT: &str = "operator/initial_prompt.md";
 
-pub struct RunFolder {
+pub(crate) struct RunFolder {
     pub root: PathBuf,
 }
 
@@ -74,7 +74,7 @@ impl RunFolder {
 }
 
 /// Writes a new file with its folders.
-pub fn write_new(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+pub(crate) fn write_new(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(bytes)

@@ -7,7 +7,7 @@ use super::{Error, Sandbox};
 
 const NEEDS_LINUX: &str = "it needs Linux";
 
-pub fn check_available() -> Result<(), Error> {
+pub(crate) fn check_available() -> Result<(), Error> {
     Err(Error::Unavailable(NEEDS_LINUX.into()))
 }
 

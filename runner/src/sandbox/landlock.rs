@@ -70,7 +70,7 @@ fn deny_all() -> io::Result<RulesetCreated> {
 }
 
 /// Whether a process started from here can be isolated. It tries, on a thread that then ends.
-pub fn check_available() -> Result<(), Error> {
+pub(crate) fn check_available() -> Result<(), Error> {
     let attempt = std::thread::spawn(|| deny_all().and_then(enter)).join().expect("the probe does not panic");
     attempt.map(drop).map_err(|error| Error::Unavailable(error.to_string()))
 }

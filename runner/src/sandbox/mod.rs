@@ -20,8 +20,9 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-pub use programs::{find_program, program_paths, search_path};
-pub use rules::check_available;
+pub use programs::program_paths;
+pub(crate) use programs::{find_program, search_path};
+pub(crate) use rules::check_available;
 use serde::{Deserialize, Serialize};
 pub use supervisor::supervise;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::{self, Pid, Signal};
 
-pub struct Process {
+pub(crate) struct Process {
     pid: i32,
     parent: i32,
     group: i32,
@@ -50,7 +50,7 @@ pub fn descendants() -> Vec<Process> {
 
 /// Signals whole process groups, which a process cannot outrun by forking. This process leads its
 /// own session, so a descendant's group holds only descendants, unless it is this process's own.
-pub fn signal_descendants(command: Pid, signal: Signal) {
+pub(crate) fn signal_descendants(command: Pid, signal: Signal) {
     // Without `/proc`, the command's own group is all that can be found.
     if cfg!(not(target_os = "linux")) {
         let _ = process::kill_process_group(command, signal);
@@ -71,7 +71,7 @@ pub fn signal_descendants(command: Pid, signal: Signal) {
 
 /// The CPU time of every descendant that has ended, and the peak memory of the largest in KiB.
 #[allow(unsafe_code, reason = "rustix has no getrusage")]
-pub fn usage_of_children() -> (Duration, u64) {
+pub(crate) fn usage_of_children() -> (Duration, u64) {
     // SAFETY: all zeroes is a valid `rusage`, and the call writes only to it.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
@@ -87,7 +87,7 @@ pub fn usage_of_children() -> (Duration, u64) {
 
 /// A file that the operator's shell left open would be a way round the isolation.
 #[allow(unsafe_code, reason = "these descriptors have no Rust owner to ask")]
-pub fn close_inherited_files_on_exec() {
+pub(crate) fn close_inherited_files_on_exec() {
     for descriptor in numbered(if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" })
         .filter(|&descriptor| descriptor > 2)
     {

@@ -31,7 +31,7 @@ const INSTALLED: &[&str] = &[
 ];
 
 /// The absolute folders on this process's `PATH`.
-pub fn search_path() -> Vec<PathBuf> {
+pub(crate) fn search_path() -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
@@ -41,7 +41,7 @@ fn is_executable(path: &Path) -> bool {
 }
 
 /// The absolute path of what a shell would start for `name`.
-pub fn find_program(name: &str) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
     match name.contains('/') {
         true => std::path::absolute(name).ok().filter(|path| is_executable(path)),
         false => search_path().into_iter().map(|folder| folder.join(name)).find(|path| is_executable(path)),

@@ -29,7 +29,7 @@ struct State {
 }
 
 /// Estimates the time left from the share of the work that is done.
-pub struct Meter {
+pub(crate) struct Meter {
     started: Instant,
     /// Each is what is done, and the whole.
     count: (usize, usize),
@@ -187,11 +187,11 @@ impl<'a> Board<'a> {
         (self.sweep.observer)(Progress::Ran { row, pace: state.meter.advance(weight) });
     }
 
-    pub fn with_rows<T>(&self, work: impl FnOnce(&mut [Row]) -> T) -> T {
+    pub(crate) fn with_rows<T>(&self, work: impl FnOnce(&mut [Row]) -> T) -> T {
         work(&mut self.state().rows)
     }
 
-    pub fn into_rows(self) -> Vec<Row> {
+    pub(crate) fn into_rows(self) -> Vec<Row> {
         std::mem::take(&mut self.state().rows)
     }
 }

@@ -15,12 +15,12 @@ use super::{Error, Result, Sweep, about};
 use crate::run::{self, slots};
 
 /// Even with the longest names, their plan is a document that every reader takes.
-pub const MAX_RUNS: usize = 100_000;
+pub(crate) const MAX_RUNS: usize = 100_000;
 /// How far below a folder its tasks are looked for.
 const MAX_DEPTH: usize = 4;
 
 /// One run's place. `task` and `system` index the sweep's lists.
-pub struct Unit {
+pub(crate) struct Unit {
     pub task: usize,
     pub system: usize,
     pub workflow: WorkflowKey,
@@ -32,7 +32,7 @@ pub struct Unit {
 
 /// What makes a workflow the same one, in whichever plan it stands.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct WorkflowKey {
+pub(crate) struct WorkflowKey {
     pub system: String,
     pub task: TaskId,
     stagewise: bool,
@@ -156,7 +156,7 @@ pub struct Places {
 
 impl Places {
     /// Reads what is new in the first ledger of `evidence`.
-    pub fn catch_up(&mut self, evidence: &Evidence) -> Result<()> {
+    pub(crate) fn catch_up(&mut self, evidence: &Evidence) -> Result<()> {
         let catalog = evidence.ledgers()[0].catalog();
         for entry in &catalog.entries()[self.entries_read..] {
             let Some(&blob) = catalog.plans().get(&entry.id) else { continue };

@@ -58,7 +58,7 @@ impl<'a> Drafted<'a> {
     }
 
     /// The replies so far, up to and including that to `last`, as a part of a prompt.
-    pub fn replies_up_to(&self, last: &str) -> String {
+    pub(crate) fn replies_up_to(&self, last: &str) -> String {
         let outline = (!self.steps.is_empty() || last != OUTLINE).then(|| (OUTLINE, json!(self.outline)));
         let steps = self.steps.iter().map(|(step, reply)| (step.id.as_str(), json!(reply)));
         let mut text = String::new();
@@ -72,7 +72,7 @@ impl<'a> Drafted<'a> {
     }
 
     /// A claim's missing item is reported at the claim, but it is for the step with that role to add.
-    pub fn step_to_mend(&self, problem: &Problem) -> Option<usize> {
+    pub(crate) fn step_to_mend(&self, problem: &Problem) -> Option<usize> {
         let lacks = |role| problem.message.ends_with(&claims::lacks_item(role));
         let has_role =
             |step: &Step| step.dimensions.iter().any(|dimension| dimension.role.is_some_and(lacks));

@@ -31,7 +31,7 @@ impl<'a> Hashing<'a> {
         Ok(Counted { input: self.files.open(&path)?, hashing: self, path, hasher })
     }
 
-    pub fn into_digests(self) -> HashMap<Box<str>, Sha256> {
+    pub(crate) fn into_digests(self) -> HashMap<Box<str>, Sha256> {
         self.digests.and_then(|digests| digests.into_inner().ok()).unwrap_or_default()
     }
 

@@ -36,7 +36,7 @@ impl Kept {
         self.entries.fetch_update(Relaxed, Relaxed, more).is_ok()
     }
 
-    pub fn into_streams(self) -> BTreeMap<StreamId, Vec<Entry>> {
+    pub(crate) fn into_streams(self) -> BTreeMap<StreamId, Vec<Entry>> {
         self.streams.into_inner().expect("no panic while a stream is kept")
     }
 }

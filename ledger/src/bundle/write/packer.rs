@@ -41,7 +41,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Adds all of `files` under `folder`.
-    pub fn add_all(&mut self, folder: &str, files: &dyn Files) -> Result<()> {
+    pub(crate) fn add_all(&mut self, folder: &str, files: &dyn Files) -> Result<()> {
         let paths = files.list("").at(files.location())?;
         let (mut batch, mut batch_bytes) = (Vec::new(), 0);
         for (path, size) in paths.iter().filter_map(|path| Some((path, files.size(path)?))) {

@@ -43,7 +43,7 @@ impl Table {
         Ok(Self { rows })
     }
 
-    pub fn has_words_on_top(&self) -> bool {
+    pub(crate) fn has_words_on_top(&self) -> bool {
         self.rows.first().is_some_and(|row| row.iter().all(|cell| cell.parse::<f64>().is_err()))
     }
 
@@ -73,7 +73,7 @@ impl Table {
         Ok(cells.map(|(index, (own, other))| (index % columns, *own, *other)).collect())
     }
 
-    pub fn largest_difference(&self, other: &Self) -> Result<Fraction, String> {
+    pub(crate) fn largest_difference(&self, other: &Self) -> Result<Fraction, String> {
         exact(self.paired(other)?.iter().map(|(_, own, other)| (own - other).abs()).fold(0.0, f64::max))
     }
 
@@ -101,7 +101,7 @@ impl Table {
     }
 
     /// Labels can be words, so a header is known otherwise: it is a first row that no label repeats.
-    pub fn is_header_of_classes(&self, row: &csv::StringRecord) -> bool {
+    pub(crate) fn is_header_of_classes(&self, row: &csv::StringRecord) -> bool {
         row.iter().all(|cell| number(cell).is_none())
             && !self.rows.iter().skip(1).any(|label| same(row, label))
     }

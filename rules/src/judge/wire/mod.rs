@@ -132,7 +132,7 @@ impl Wire<'_> {
     }
 
     /// On many servers of Chat Completions a schema silences the tools, so a request has one or the other.
-    pub fn parts_tools_from_schema(self) -> bool {
+    pub(crate) fn parts_tools_from_schema(self) -> bool {
         self.rules > Rules::V1 && self.delivery.api == Api::Chat
     }
 
@@ -176,7 +176,7 @@ impl Wire<'_> {
     }
 
     /// Whether a reply that names `model` is the pinned one's. Some hosts only repeat their own name for it.
-    pub fn is_asked_model(self, model: &str) -> bool {
+    pub(crate) fn is_asked_model(self, model: &str) -> bool {
         match self.rules {
             Rules::V1 => names::is_snapshot(self.pinned, model),
             Rules::V2 => names::is_same(self.pinned, model) || model == self.delivery.model,

@@ -37,7 +37,7 @@ impl Query {
     }
 
     /// A caller's own key is dropped, since the address is recorded.
-    pub fn add_parameters(&mut self, encoded: &str) {
+    pub(crate) fn add_parameters(&mut self, encoded: &str) {
         let mut url = scratch();
         url.set_query(Some(encoded));
         self.parameters.extend(url.query_pairs().into_owned().filter(|(name, _)| name != "api_key"));

@@ -19,7 +19,7 @@ const RELEASED: &str = "released";
 const LOCK: &str = "lock";
 
 #[derive(Serialize, Deserialize)]
-pub struct Manifest {
+pub(crate) struct Manifest {
     pub ledger: PathBuf,
     /// Each task's folder, or its built-in name.
     pub tasks: BTreeMap<TaskId, PathBuf>,
@@ -126,12 +126,12 @@ impl Batch {
     }
 
     /// For `sbatch --output`.
-    pub fn log_pattern(&self) -> String {
+    pub(crate) fn log_pattern(&self) -> String {
         format!("{}/%a.log", self.folder.display().to_string().replace('%', "%%"))
     }
 
     /// The last error or problem in a job's log, or else its last line.
-    pub fn last_words(&self, index: usize) -> Option<String> {
+    pub(crate) fn last_words(&self, index: usize) -> Option<String> {
         let (mut log, mut end) = (File::open(self.path(index, "log")).ok()?, Vec::new());
         log.seek(io::SeekFrom::Start(log.metadata().ok()?.len().saturating_sub(8 << 10))).ok()?;
         log.take(8 << 10).read_to_end(&mut end).ok()?;
@@ -143,11 +143,11 @@ impl Batch {
         ours.or(end.lines().last()).map(Into::into)
     }
 
-    pub fn is_released(&self) -> bool {
+    pub(crate) fn is_released(&self) -> bool {
         self.folder.join(RELEASED).exists()
     }
 
-    pub fn mark_released(&self) -> Result<()> {
+    pub(crate) fn mark_released(&self) -> Result<()> {
         fs::write(self.folder.join(RELEASED), "").at(&self.folder)
     }
 
@@ -160,7 +160,7 @@ impl Batch {
     }
 
     /// With a key left in it, the next coordinator looks at it again.
-    pub fn remove_if_done(self) {
+    pub(crate) fn remove_if_done(self) {
         if self.keys().is_ok_and(|keys| keys.is_empty()) {
             self.remove();
         }

@@ -61,7 +61,7 @@ impl Request<'_> {
 }
 
 /// Asks whether such a job would be accepted, and submits nothing.
-pub fn try_request(request: &Request) -> Result<(), Error> {
+pub(crate) fn try_request(request: &Request) -> Result<(), Error> {
     let unfollowable = |option: &&String| {
         let name = option.split('=').next().unwrap_or_default();
         ["--clusters", "--cluster", "--wait", "--wrap", "--test-only"].contains(&name)
@@ -76,7 +76,7 @@ pub fn try_request(request: &Request) -> Result<(), Error> {
 }
 
 /// Returns the array's job id.
-pub fn submit_held(
+pub(crate) fn submit_held(
     request: &Request,
     Array { batch, jobs, at_once, command }: &Array,
 ) -> Result<String, Error> {
@@ -100,7 +100,7 @@ pub fn release(name: &str) -> Result<(), Error> {
     call("scontrol", &["release".into(), format!("jobname={name}")], "").map(drop)
 }
 
-pub fn cancel(name: &str) -> Result<(), Error> {
+pub(crate) fn cancel(name: &str) -> Result<(), Error> {
     call("scancel", &[format!("--name={name}")], "").map(drop)
 }
 

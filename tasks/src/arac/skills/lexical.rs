@@ -13,11 +13,11 @@ const STOP_WORDS: [&str; 35] = [
 ];
 
 /// The hash of a stem, or of two.
-pub type Term = u64;
+pub(crate) type Term = u64;
 
 /// Remembers each word's term, since stemming costs far more than a look-up.
 #[derive(Default)]
-pub struct Vocabulary(HashMap<String, Option<Term>>);
+pub(crate) struct Vocabulary(HashMap<String, Option<Term>>);
 
 /// The lower-case words of `text`.
 pub fn words(text: &str) -> Vec<String> {
@@ -48,7 +48,7 @@ fn counted(terms: &[Term]) -> Vec<(Term, f32)> {
     sorted.chunk_by(PartialEq::eq).map(|same| (same[0], same.len() as f32)).collect()
 }
 
-pub struct Bm25 {
+pub(crate) struct Bm25 {
     documents: usize,
     /// Each term of each document with its weight there, in the order of the terms.
     postings: Vec<(Term, u32, f32)>,

@@ -19,7 +19,7 @@ pub use search::{Hit, Index};
 use serde::{Deserialize, Serialize};
 
 /// The file in a folder of imported tasks that holds the library.
-pub const LIBRARY_FILE: &str = "acs-library.json";
+pub(crate) const LIBRARY_FILE: &str = "acs-library.json";
 /// How many skills a proposal is rated by.
 pub const TOP: usize = 5;
 /// Ten times the benchmark's own library of 7,000 papers.
