@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::bundle::{Scanner, Source};
 use scoreproof_ledger::event::{ImportEvent, ImportedFile, Purpose};
+use scoreproof_ledger::files::name_of;
 use scoreproof_ledger::{BlobId, Error, Event, Evidence, Ledger, StreamId};
 use scoreproof_rules::imported::{Import, Summary};
 use serde::Serialize;
@@ -14,7 +15,7 @@ use tempfile::TempDir;
 
 use super::Result;
 use super::error::At as _;
-use super::results::{Content, Found, entries, file_name};
+use super::results::{Content, Found, entries};
 
 /// Those past this many show at export, once the first are dealt with.
 const MAX_CREDENTIALS: usize = 20;
@@ -71,11 +72,12 @@ impl ResultFile {
     /// `None` for a file that has no result in it, such as a bare rubric.
     pub fn prepare(&self, quotes: bool) -> Result<Option<Prepared>> {
         let Found { format, path, paths } = &self.0;
-        let (copies, main) = (tempfile::tempdir().at("the temporary folder")?, file_name(path));
+        let (copies, main) = (tempfile::tempdir().at("the temporary folder")?, name_of(path));
         let names = [&main].into_iter().chain(paths.keys().filter(|name| **name != main));
         let copy = |(index, name): (usize, &String)| {
             let copy = copies.path().join(index.to_string());
-            let (blob, size) = copy_hashing(&paths[name], &copy).at(paths[name].display())?;
+            let size = std::fs::copy(&paths[name], &copy).at(paths[name].display())?;
+            let blob = BlobId::of_file(&copy).at(paths[name].display())?;
             Ok((ImportedFile { name: name.clone(), blob, size }, copy))
         };
         let files = names.enumerate().map(copy).collect::<Result<Vec<_>>>()?;
@@ -95,11 +97,6 @@ impl ResultFile {
             _copies: copies,
         }))
     }
-}
-
-fn copy_hashing(from: &Path, to: &Path) -> io::Result<(BlobId, u64)> {
-    let size = io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
-    Ok((BlobId(blake3::Hasher::new().update_reader(File::open(to)?)?.finalize().into()), size))
 }
 
 fn credentials(files: &[(ImportedFile, PathBuf)]) -> io::Result<Vec<Credential>> {

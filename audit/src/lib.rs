@@ -6,13 +6,15 @@
 //! ```
 //! use scoreproof_audit::{NamedProfile, Options, Verdict, audit_table};
 //!
-//! let profile = "[[node]]\nid = 'Mean'\n[[node]]\nid = 'A'\nparent = 'Mean'\n[[node]]\nid = 'B'\nparent = 'Mean'";
+//! let profile = "[[node]]\nid = 'Mean'\n[[node]]\nid = 'A'\nparent = 'Mean'\nitems = 1\n[[node]]\nid = 'B'\nparent = 'Mean'\nitems = 1";
 //! let profile = NamedProfile::new(&scoreproof_ledger::task::ProfileFile::parse(profile)?, "two parts")?;
 //! let options = Options { profile: Some(profile), ..Options::default() };
 //! let audit = audit_table("scores.csv".as_ref(), b"System,A,B,Mean\nours,40.0,60.0,55.0\n", &options)?;
 //! assert_eq!(audit.verdict(), Verdict::Mismatch);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+#![cfg_attr(doctest, doc = include_str!("../../docs/libraries.md"))]
 
 mod against;
 mod archive;

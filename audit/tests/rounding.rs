@@ -51,7 +51,7 @@ fn truth(ratings: &[Vec<i64>], columns: &[&str]) -> Vec<Vec<Fraction>> {
     };
     let mut rows: Vec<Vec<Fraction>> = ratings.iter().map(row).collect();
     let mean =
-        |column: usize| scoreproof_replay::statistics::mean(rows.iter().map(|row| &row[column])).unwrap();
+        |column: usize| scoreproof_ledger::Fraction::mean(rows.iter().map(|row| &row[column])).unwrap();
     rows.push((0..columns.len()).map(mean).collect());
     rows
 }

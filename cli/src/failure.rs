@@ -43,50 +43,44 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         const RESTORE: &str = "`scoreproof verify` lists all damage; restore the file from another copy";
-        let (exit, hint) = match &error {
-            Error::Io { .. } => {
-                (Exit::CouldNotRun, "check the path, its permissions and the free space, then try again")
+        let hint = match &error {
+            Error::Io { .. } => "check the path, its permissions and the free space, then try again",
+            Error::NoLedger(_) => "name a ledger or bundle with --ledger, or make one with `scoreproof init`",
+            Error::Bundle { fault, .. } => bundle_advice(fault).1,
+            Error::FolderInUse(_) => "give --ledger a new or empty folder",
+            Error::BadOrigin(_) => "use a name such as example.org/lab",
+            Error::NoHome => "set SCOREPROOF_HOME to a folder for keys",
+            Error::NoKey { .. } => {
+                "only its owner writes to a ledger: point SCOREPROOF_HOME at the key, or use your own ledger with --ledger"
             }
-            Error::NoLedger(_) => (
-                Exit::CouldNotRun,
-                "name a ledger or bundle with --ledger, or make one with `scoreproof init`",
-            ),
-            Error::Bundle { fault, .. } => bundle_advice(fault),
-            Error::FolderInUse(_) => (Exit::CouldNotRun, "give --ledger a new or empty folder"),
-            Error::BadOrigin(_) => (Exit::CouldNotRun, "use a name such as example.org/lab"),
-            Error::NoHome => (Exit::CouldNotRun, "set SCOREPROOF_HOME to a folder for keys"),
-            Error::NoKey { .. } => (
-                Exit::CouldNotRun,
-                "only its owner writes to a ledger: point SCOREPROOF_HOME at the key, or use your own ledger with --ledger",
-            ),
-            Error::DamagedKey(_) => (Exit::CouldNotRun, "restore the key from your backup"),
-            Error::DamagedEntry { .. } | Error::DamagedBlob(_) | Error::Malformed { .. } => {
-                (Exit::Contradicted, RESTORE)
+            Error::DamagedKey(_) => "restore the key from your backup",
+            Error::DamagedEntry { .. } | Error::DamagedBlob(_) | Error::Malformed { .. } => RESTORE,
+            Error::Checkpoint { .. } | Error::LostEntries { .. } | Error::DamagedAttestation { .. } => {
+                "nothing is repaired or written over; restore the file from another copy"
             }
-            Error::Checkpoint { .. } | Error::LostEntries { .. } | Error::DamagedAttestation { .. } => (
-                Exit::Contradicted,
-                "nothing is repaired or written over; restore the file from another copy",
-            ),
-            Error::WouldFork { .. } => (
-                Exit::Contradicted,
-                "writing here would fork the ledger: use its newest copy, or start another with `scoreproof init --ledger DIR`",
-            ),
-            Error::Unreadable { .. } => (Exit::CouldNotRun, "flatten it, or store it as a file"),
-            Error::Refused(_) => (Exit::CouldNotRun, "`scoreproof log` shows what the catalog holds"),
-            Error::EntryTooLarge { .. } | Error::BlobTooLarge { .. } => {
-                (Exit::CouldNotRun, "split or shorten it")
+            Error::WouldFork { .. } => {
+                "writing here would fork the ledger: use its newest copy, or start another with `scoreproof init --ledger DIR`"
             }
+            Error::Unreadable { .. } => "flatten it, or store it as a file",
+            Error::Refused(_) => "`scoreproof log` shows what the catalog holds",
+            Error::EntryTooLarge { .. } | Error::BlobTooLarge { .. } => "split or shorten it",
             Error::MissingStream(_) | Error::MissingBlob(_) => {
-                (Exit::NotEstablished, "ask the ledger's owner for a bundle that holds it")
+                "ask the ledger's owner for a bundle that holds it"
             }
-            Error::StreamBusy(_) => (Exit::CouldNotRun, "wait for that process, or stop it"),
-            Error::Poisoned(_) => {
-                (Exit::CouldNotRun, "free some space or mend the disk, then run the command again")
+            Error::StreamBusy(_) => "wait for that process, or stop it",
+            Error::Poisoned(_) => "free some space or mend the disk, then run the command again",
+            Error::UnknownId { .. } => "`scoreproof leaderboard` lists runs, and `scoreproof log` all else",
+            Error::AmbiguousId { .. } => "give more of the id",
+        };
+        let exit = match &error {
+            Error::Bundle { fault, .. } => bundle_advice(fault).0,
+            Error::DamagedEntry { .. } | Error::DamagedBlob(_) | Error::Malformed { .. } => {
+                Exit::Contradicted
             }
-            Error::UnknownId { .. } => {
-                (Exit::CouldNotRun, "`scoreproof leaderboard` lists runs, and `scoreproof log` all else")
-            }
-            Error::AmbiguousId { .. } => (Exit::CouldNotRun, "give more of the id"),
+            Error::Checkpoint { .. } | Error::LostEntries { .. } => Exit::Contradicted,
+            Error::DamagedAttestation { .. } | Error::WouldFork { .. } => Exit::Contradicted,
+            Error::MissingStream(_) | Error::MissingBlob(_) => Exit::NotEstablished,
+            _ => Exit::CouldNotRun,
         };
         Self::new(error).hint(hint).exit(exit)
     }

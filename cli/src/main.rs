@@ -1,5 +1,8 @@
 //! The `scoreproof` command: arguments in, rendering out.
 
+#[macro_use]
+mod subcommands;
+
 mod commands;
 mod context;
 mod failure;
@@ -9,7 +12,7 @@ mod words;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory as _, Parser};
+use clap::Parser;
 
 use crate::context::Context;
 
@@ -29,6 +32,6 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { context, command } = Arguments::parse();
-    let exit = command.run(&context, Arguments::command).unwrap_or_else(|failure| context.show(failure));
+    let exit = command.run(&context).unwrap_or_else(|failure| context.show(failure));
     ExitCode::from(exit as u8)
 }

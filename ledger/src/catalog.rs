@@ -53,7 +53,7 @@ pub struct Amendment {
     pub body: JudgeAmended,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     head: Head,
     origin: String,
@@ -71,27 +71,6 @@ pub struct Catalog {
     stream_index: HashMap<StreamId, usize>,
     citing: HashMap<StreamId, Vec<usize>>,
     evaluations: HashMap<TaskId, Vec<usize>>,
-}
-
-impl Default for Catalog {
-    fn default() -> Self {
-        Self {
-            head: Head::empty(Chain::Catalog),
-            origin: String::new(),
-            keys: Vec::new(),
-            enrolled: Vec::new(),
-            tree: Tree::default(),
-            entries: Vec::new(),
-            tasks: BTreeMap::new(),
-            amendments: BTreeMap::new(),
-            plans: BTreeMap::new(),
-            imports: BTreeMap::new(),
-            streams: Vec::new(),
-            stream_index: HashMap::new(),
-            citing: HashMap::new(),
-            evaluations: HashMap::new(),
-        }
-    }
 }
 
 impl Catalog {

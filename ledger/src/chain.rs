@@ -24,6 +24,12 @@ pub struct Head {
     pub sealed: bool,
 }
 
+impl Default for Head {
+    fn default() -> Self {
+        Self::empty(Chain::Catalog)
+    }
+}
+
 impl Head {
     pub fn empty(chain: Chain) -> Self {
         Self { chain, length: 0, last: None, time: Timestamp::MIN, sealed: false }
@@ -150,7 +156,7 @@ pub fn read<T: Send>(
             lines.iter().map(|(number, range)| check(*number, &batch.bytes[range.clone()])).collect()
         };
         let threads = if batch.lines.len() > LINES_FOR_THREADS { *parallel::CORES } else { 1 };
-        let results = parallel::map_chunks_beside(&batch.lines, LINES_PER_JOB, threads, check_all, in_order);
+        let results = parallel::map_chunks(&batch.lines, LINES_PER_JOB, threads, check_all, in_order);
         match next? {
             Some(next) => checked = (std::mem::replace(&mut batch, next), results),
             None => {

@@ -160,7 +160,8 @@ impl Unsigned {
         /// Fewer entries than this are signed faster than a thread starts.
         const SIGNATURES_PER_JOB: usize = 32;
         let sign = |entries: &[Self]| Self::sign_each(entries, key);
-        crate::parallel::map_chunks(entries, SIGNATURES_PER_JOB, *crate::parallel::CORES, sign).concat()
+        crate::parallel::map_chunks(entries, SIGNATURES_PER_JOB, *crate::parallel::CORES, sign, || {})
+            .concat()
     }
 
     fn sign_each(entries: &[Self], key: &SecretKey) -> Vec<u8> {

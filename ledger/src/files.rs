@@ -82,3 +82,8 @@ pub(crate) fn open_if_there<'a>(
         file => file.map(Some).at(files.location().join(path)),
     }
 }
+
+/// The last part of `path`, as text.
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -76,6 +76,10 @@ impl BlobId {
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).into())
     }
+
+    pub fn of_file(path: &std::path::Path) -> std::io::Result<Self> {
+        Ok(Self(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize().into()))
+    }
 }
 
 impl EntryId {

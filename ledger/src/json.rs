@@ -18,11 +18,7 @@ pub fn encode(value: &impl serde::Serialize) -> Vec<u8> {
 /// Serialises a type through its `Display` and `FromStr`.
 macro_rules! serde_as_text {
     ($name:ident) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
+        serde_plain::derive_serialize_from_display!($name);
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -12,7 +12,7 @@ pub const BLOBS: &str = "blobs";
 /// Small blobs that were stored in bulk.
 pub const PACKS: &str = "packs";
 /// How much of each unsealed stream was acknowledged. Only writers read it.
-pub(crate) const HEADS: &str = "heads";
+pub const HEADS: &str = "heads";
 /// Whom writers ask for attestations. It is a setting, and no evidence.
 pub const WITNESSES: &str = "witnesses.json";
 /// Files being written. Nothing in it is evidence.

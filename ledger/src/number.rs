@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Pow, Signed, ToPrimitive, Zero};
 use rust_decimal::Decimal;
-use serde::de::{self, Deserialize, Deserializer, Visitor};
+use serde::{Deserialize, Deserializer, de};
 
 /// Longer text or a larger exponent would let a few bytes of input cost minutes of arithmetic.
 const MAX_CHARACTERS: usize = 4096;
@@ -22,6 +22,18 @@ pub struct Fraction(pub BigRational);
 pub struct NumberError(String);
 
 impl Fraction {
+    /// Exact. `None` of no values.
+    pub fn mean<'a>(values: impl IntoIterator<Item = &'a Fraction>) -> Option<Fraction> {
+        // Scores share a few denominators, and reducing a fraction costs far more than adding a numerator.
+        let (mut sums, mut count) = (std::collections::BTreeMap::<&BigInt, BigInt>::new(), 0u64);
+        for value in values {
+            *sums.entry(value.0.denom()).or_default() += value.0.numer();
+            count += 1;
+        }
+        let shares = sums.into_iter().map(|(denominator, sum)| BigRational::new(sum, denominator * count));
+        shares.reduce(|total, share| total + share).map(Fraction)
+    }
+
     pub fn new(numerator: i64, denominator: i64) -> Self {
         Self(BigRational::new(numerator.into(), denominator.into()))
     }
@@ -107,41 +119,21 @@ impl fmt::Display for Fraction {
     }
 }
 
-impl serde::Serialize for Fraction {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+serde_plain::derive_serialize_from_display!(Fraction);
 
 /// People leave the quotes off in TOML, so bare numbers are read too, by their shortest spelling.
 impl<'de> Deserialize<'de> for Fraction {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct AnySpelling;
-
-        impl Visitor<'_> for AnySpelling {
-            type Value = Fraction;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a number such as 3, 0.25, \"30%\" or \"1/3\"")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Fraction, E> {
-                text.parse().map_err(E::custom)
-            }
-
-            fn visit_i64<E: de::Error>(self, number: i64) -> Result<Fraction, E> {
-                Ok(number.into())
-            }
-
-            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Fraction, E> {
-                self.visit_str(&number.to_string())
-            }
-
-            fn visit_f64<E: de::Error>(self, number: f64) -> Result<Fraction, E> {
-                self.visit_str(&number.to_string())
-            }
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a number such as 3, 0.25, \"30%\" or \"1/3\"")]
+        enum Spelling {
+            Text(String),
+            Number(serde_json::Number),
         }
 
-        deserializer.deserialize_any(AnySpelling)
+        match Spelling::deserialize(deserializer)? {
+            Spelling::Text(text) => text.parse().map_err(de::Error::custom),
+            Spelling::Number(number) => number.to_string().parse().map_err(de::Error::custom),
+        }
     }
 }

@@ -10,18 +10,8 @@ pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Applies `work` to each run of `per_job` items, and returns the results in order.
-#[cfg(feature = "write")]
+/// This thread does `first` before it joins in.
 pub(crate) fn map_chunks<T: Sync, R: Send>(
-    items: &[T],
-    per_job: usize,
-    threads: usize,
-    work: impl Fn(&[T]) -> R + Sync,
-) -> Vec<R> {
-    map_chunks_beside(items, per_job, threads, work, || {})
-}
-
-/// As `map_chunks`, but this thread does `first` before it joins in.
-pub(crate) fn map_chunks_beside<T: Sync, R: Send>(
     items: &[T],
     per_job: usize,
     threads: usize,

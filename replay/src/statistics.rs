@@ -1,23 +1,6 @@
 //! Means, intervals, correlations and agreement, for tables and audits. None is part of a run's score.
 
-use std::collections::BTreeMap;
 use std::f64::consts::FRAC_PI_2;
-
-use num_bigint::BigInt;
-use num_rational::BigRational;
-use scoreproof_ledger::Fraction;
-
-/// Exact. `None` of no values.
-pub fn mean<'a>(values: impl IntoIterator<Item = &'a Fraction>) -> Option<Fraction> {
-    // Scores share a few denominators, and reducing a fraction costs far more than adding a numerator.
-    let (mut sums, mut count) = (BTreeMap::<&BigInt, BigInt>::new(), 0u64);
-    for value in values {
-        *sums.entry(value.0.denom()).or_default() += value.0.numer();
-        count += 1;
-    }
-    let shares = sums.into_iter().map(|(denominator, sum)| BigRational::new(sum, denominator * count));
-    shares.reduce(|total, share| total + share).map(Fraction)
-}
 
 /// Student's 95% interval for the mean. `None` of fewer than two values.
 pub fn interval(values: &[f64]) -> Option<[f64; 2]> {

@@ -4,18 +4,12 @@
 //! evidence it is given, so callers give it a selection's, which withholds what an export withholds.
 //!
 //! ```
-//! # let folder = tempfile::tempdir()?;
-//! # let (root, home) = (folder.path().join("ledger"), scoreproof_ledger::Home::at(&folder.path().join("home")));
-//! # let ledger = scoreproof_ledger::Ledger::open_or_create(&root, &home, None)?;
-//! # let package = scoreproof_fixtures::synthetic::task("checks".parse()?);
-//! # let run = scoreproof_fixtures::synthetic::Run::new(ledger.freeze_task(&package)?, "example");
-//! # let run = run.write(&ledger, &package.task)?;
-//! use scoreproof_ledger::Evidence;
 //! use scoreproof_ledger::bundle::{Choice, Selection};
 //! use scoreproof_report::{Checked, render};
 //!
-//! let selection = Selection::new(&Evidence::open(&root)?, &Choice::default())?;
-//! let verdict = scoreproof_verify::verify(&[&root], &Default::default())?;
+//! let bundle = std::path::Path::new("../fixtures/bundles/smollm2.zip");
+//! let selection = Selection::new(&scoreproof_ledger::Evidence::open(bundle)?, &Choice::default())?;
+//! let verdict = scoreproof_verify::verify(&[bundle], &Default::default())?;
 //! let checked = Checked::of_verdict(&selection, &verdict, "scoreproof verify".into());
 //! assert_eq!(render(&selection, &checked, Default::default())?.runs, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

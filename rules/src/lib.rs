@@ -3,18 +3,10 @@
 //! Nothing here reads a clock or writes a file, so the same evidence gives the same answer anywhere.
 //!
 //! ```
-//! # let folder = tempfile::tempdir()?;
-//! # let (root, home) = (folder.path().join("ledger"), scoreproof_ledger::Home::at(&folder.path().join("home")));
-//! # let ledger = scoreproof_ledger::Ledger::open_or_create(&root, &home, None)?;
-//! # let package = scoreproof_fixtures::synthetic::task("checks".parse()?);
-//! # let run = scoreproof_fixtures::synthetic::Run::new(ledger.freeze_task(&package)?, "example");
-//! # let run = run.write(&ledger, &package.task)?;
-//! use scoreproof_ledger::Evidence;
-//! use scoreproof_rules::Scorecard;
-//!
-//! let card = Scorecard::of(&Evidence::open(&root)?, run)?;
-//! // This run has not been judged, which gives no score, and never zero.
-//! assert_eq!((card.system.as_str(), card.exact), ("example", None));
+//! let evidence = scoreproof_ledger::Evidence::open("../fixtures/bundles/smollm2.zip".as_ref())?;
+//! let streams = evidence.ledgers()[0].catalog().streams();
+//! let run = streams.iter().find(|stream| stream.purpose.run().is_some()).ok_or("no run")?;
+//! assert!(scoreproof_rules::Scorecard::of(&evidence, run.id)?.exact.is_some());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use reqwest::redirect::Policy;
 
 const USER_AGENT: &str = concat!("scoreproof/", env!("CARGO_PKG_VERSION"));
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn async_builder() -> reqwest::ClientBuilder {
     // It fails only where a provider is already installed.
@@ -24,10 +24,6 @@ pub(crate) fn async_builder() -> reqwest::ClientBuilder {
 /// A blocking client must be built, used and dropped outside any async task.
 pub fn builder() -> reqwest::blocking::ClientBuilder {
     reqwest::blocking::ClientBuilder::from(async_builder()).timeout(None)
-}
-
-pub fn client() -> reqwest::Result<reqwest::blocking::Client> {
-    builder().build()
 }
 
 /// The innermost cause, such as `Connection refused`. The outer ones say only that a request failed.

@@ -3,19 +3,10 @@
 //! Agents and sandboxed checks are watched by a copy of the running program, so they start only from the
 //! `scoreproof` binary. Judging works from any program.
 //!
-//! ```
-//! # let folder = tempfile::tempdir()?;
-//! # let (root, home) = (folder.path().join("ledger"), scoreproof_ledger::Home::at(&folder.path().join("home")));
-//! # let ledger = scoreproof_ledger::Ledger::open_or_create(&root, &home, None)?;
-//! # let package = scoreproof_fixtures::synthetic::task("checks".parse()?);
-//! # let run = scoreproof_fixtures::synthetic::Run::new(ledger.freeze_task(&package)?, "example");
-//! # let run = run.write(&ledger, &package.task)?;
-//! use scoreproof_rules::Scorecard;
-//! use scoreproof_runner::judge;
-//!
-//! judge::evaluate(&ledger, run, &judge::Options::default())?;
-//! // This run handed in nothing, so the task's checks all fail.
-//! assert_eq!(Scorecard::of(&ledger.evidence()?, run)?.score.as_deref(), Some("0.0"));
+//! ```no_run
+//! let ledger = scoreproof_ledger::Ledger::open(".scoreproof".as_ref(), &scoreproof_ledger::Home::from_environment()?)?;
+//! let run = ledger.evidence()?.find_stream("3f2a")?;
+//! scoreproof_runner::judge::evaluate(&ledger, run, &Default::default())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -1,7 +1,7 @@
 //! Checks a package and, if nothing is wrong with it, makes the frozen task.
 
 use jiff::civil::Date;
-use scoreproof_fixtures::prompts;
+use scoreproof_fixtures::{prompts, templates};
 use scoreproof_ledger::task::{
     Blobs, ForbiddenSource, JudgeSettings, JudgeSpec, Network, Prompts, ReferenceEntry, Resources, Suite,
     Task, TaskPackage, Wording,
@@ -84,7 +84,7 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
         return None;
     }
 
-    let renderer = workspace::renderer();
+    let renderer = workspace::renderer(&templates::WORKSPACE);
     let resources = file.resources.as_ref();
     let task = Task {
         name: file.name.clone(),

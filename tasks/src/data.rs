@@ -74,11 +74,10 @@ impl TaskData {
         let row = |asset: &Asset| format!("{} {} {}\n", asset.sha256, asset.size, asset.path);
         let rows: String = self.frozen.iter().map(row).collect();
         let text = format!("# Written by `scoreproof task data`: SHA-256, bytes, path.\n{rows}");
-        let (staged, lock) = (self.package.join(".data.lock.new"), self.package.join(LOCK_FILE));
-        std::fs::write(&staged, text)
-            .and_then(|()| File::open(&staged)?.sync_all())
-            .map_err(TaskError::at(&lock))?;
-        std::fs::rename(&staged, &lock).map_err(TaskError::at(&lock))
+        let lock = self.package.join(LOCK_FILE);
+        scoreproof_ledger::disk::save(&lock, text)
+            .map_err(std::io::Error::other)
+            .map_err(TaskError::at(&lock))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
-use scoreproof_fixtures::{runtime, templates};
+use scoreproof_fixtures::templates;
 use scoreproof_ledger::task::{Asset, Blobs, Mode, Workspace};
 use scoreproof_ledger::tree::{Node, Tree, is_within};
 
@@ -118,7 +118,7 @@ impl<'a> Scope<'a> {
             let text = renderer.get_template(path).and_then(|template| template.render(context.clone()));
             add(path.into(), text.expect("built-in templates render").as_bytes());
         }
-        for (name, text) in runtime::FILES {
+        for (name, text) in templates::RUNTIME {
             add(format!("{RUNTIME}/{name}"), text.as_bytes());
         }
         for (path, (file, _)) in &self.inputs {
@@ -172,12 +172,12 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub(super) fn renderer() -> Environment<'static> {
+pub(super) fn renderer(templates: &[(&'static str, &'static str)]) -> Environment<'static> {
     let mut renderer = Environment::new();
     let syntax = SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build();
     renderer.set_syntax(syntax.expect("the default delimiters"));
     renderer.set_undefined_behavior(UndefinedBehavior::Strict);
-    for (path, template) in templates::WORKSPACE {
+    for (path, template) in templates {
         renderer.add_template(path, template).expect("built-in templates parse");
     }
     renderer

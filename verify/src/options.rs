@@ -1,13 +1,13 @@
 //! What a reader brings to a verification.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use scoreproof_ledger::files::Files;
 use scoreproof_ledger::tlog::{Authorities, Policy};
 
-use crate::Earlier;
+use crate::history::Earlier;
 use crate::imported::Readers;
+use crate::integrity::Progress;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -21,11 +21,4 @@ pub struct Options {
     /// `scoreproof_audit::Readers`. Without them, imported result files leave the verdict incomplete.
     pub readers: Option<Arc<dyn Readers>>,
     pub progress: Arc<Progress>,
-}
-
-/// For another thread to watch. The total grows as entries lead to blobs.
-#[derive(Debug, Default)]
-pub struct Progress {
-    pub done_bytes: AtomicU64,
-    pub total_bytes: AtomicU64,
 }

@@ -13,7 +13,7 @@ use scoreproof_replay::leaderboard::{Leaderboard, State, Summary};
 
 use self::entrant::{Entrant, Field, Found, Mean};
 use super::columns::{NamedProfile, ScoreColumn, Scores};
-use super::possible::{Possible, Ratio};
+use super::possible::{Possible, Ratio, whole};
 use super::printed::{Place, Reading, under_both_readings};
 use super::table::{Table, column_key};
 use super::{Audit, Check, Fault, Result, Source, Verdict, scores};
@@ -22,9 +22,9 @@ type Measure = fn(&Summary) -> Option<Ratio>;
 
 /// What else a table may print beside its scores, by the names that it goes by.
 const MEASURES: [(&[&str], Measure); 5] = [
-    (&["Met", "Claims met"], |workflow| count(workflow.measures.progress.as_ref()?.met?)),
-    (&["Rep.", "Reported"], |workflow| count(workflow.measures.progress.as_ref()?.reported.len())),
-    (&["Att.", "Attempts"], |workflow| count(workflow.measures.progress.as_ref()?.attempts?)),
+    (&["Met", "Claims met"], |workflow| Some(whole(workflow.measures.progress.as_ref()?.met?))),
+    (&["Rep.", "Reported"], |workflow| Some(whole(workflow.measures.progress.as_ref()?.reported.len()))),
+    (&["Att.", "Attempts"], |workflow| Some(whole(workflow.measures.progress.as_ref()?.attempts?))),
     (&["Wall-clock (h)", "Time (h)", "Hours"], |workflow| {
         Ratio::from_float(workflow.measures.usage.seconds? / 3600.0)
     }),
@@ -33,10 +33,6 @@ const MEASURES: [(&[&str], Measure); 5] = [
         Some(Ratio::new(usage.tokens.filter(|_| !usage.tokens_at_least)?.into(), 1_000_000.into()))
     }),
 ];
-
-fn count(count: usize) -> Option<Ratio> {
-    Some(super::possible::whole(count))
-}
 
 /// Checks the tables at `path` against `leaderboard`. The `known` profiles lend their aliases.
 pub fn audit_against(

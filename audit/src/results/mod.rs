@@ -19,6 +19,7 @@ pub(crate) use files::Content;
 use files::Files;
 use rayon::prelude::*;
 use scoreproof_ledger::event::{ImportEvent, ImportedResults};
+use scoreproof_ledger::files::name_of;
 
 use super::error::At as _;
 use super::{Audit, Check, Fault, Result, Rubric, Source};
@@ -66,10 +67,6 @@ impl Format {
     }
 }
 
-pub(super) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
-}
-
 impl Found {
     pub(crate) fn recognise(path: &Path) -> Result<Option<Self>> {
         // A pipe can be read only once, and then it is a table.
@@ -87,11 +84,7 @@ impl Found {
         };
         let paths = paths.at(path.display())?;
         let path = paths[0].clone();
-        Ok(Some(Self {
-            format,
-            path,
-            paths: paths.into_iter().map(|path| (file_name(&path), path)).collect(),
-        }))
+        Ok(Some(Self { format, path, paths: paths.into_iter().map(|path| (name_of(&path), path)).collect() }))
     }
 
     /// The result files below a folder, each once, in the order of their names.
@@ -111,7 +104,7 @@ impl Found {
 
     pub fn audit(self) -> Result<Source> {
         let contents = self.paths.into_iter().map(|(name, path)| (name, Content::Path(path))).collect();
-        let files = Files { main: file_name(&self.path), contents };
+        let files = Files { main: name_of(&self.path), contents };
         let results = (self.format.read)(&files, Detail::Checks).at(self.path.display())?;
         let source = Source::new(&self.path, self.format.name, results.summary.notes, results.checks);
         Ok(Source { judge_failures: results.summary.judge_failures, rubric: results.rubric, ..source })

@@ -1,5 +1,6 @@
 //! `completions`.
 
+use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
 
@@ -14,8 +15,8 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(self, mut grammar: clap::Command) -> Result {
-        let mut script = Vec::new();
+    pub fn run(self, _: &Context) -> Result {
+        let (mut script, mut grammar) = (Vec::new(), <crate::Arguments as clap::CommandFactory>::command());
         clap_complete::generate(self.shell, &mut grammar, "scoreproof", &mut script);
         terminal::write(&script).map(|()| Exit::Done)
     }

@@ -18,61 +18,59 @@ mod view;
 #[cfg(feature = "runner")]
 mod witness;
 
-use crate::context::Context;
-use crate::failure::Result;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    #[cfg(feature = "runner")]
-    #[command(flatten)]
-    Task(task::Command),
-    #[cfg(feature = "runner")]
-    #[command(flatten)]
-    Run(run::Command),
-    #[cfg(feature = "runner")]
-    #[command(flatten)]
-    Judge(judge::Command),
-    #[command(flatten)]
-    View(view::Command),
-    #[command(flatten)]
-    Archive(archive::Command),
-    #[command(flatten)]
-    Audit(audit::Command),
-    #[command(flatten)]
-    Ledger(ledger::Command),
-    #[cfg(feature = "runner")]
-    #[command(flatten)]
-    Remote(remote::Command),
-    /// Have others vouch for what the ledger held and when, or vouch for theirs
-    #[cfg(feature = "runner")]
+subcommands!(Command {
+    ["runner"] Demo(task::demo::Arguments),
+    #[command(name = scoreproof_fixtures::demo::ScriptedAgent::SUBCOMMAND, hide = true)]
+    ["runner"] ScriptedAgent(task::demo::Act),
+    /// Write, check and freeze task packages
     #[command(subcommand)]
-    Witness(witness::Command),
-    #[cfg(feature = "runner")]
-    #[command(flatten)]
-    Acs(acs::Command),
+    ["runner"] Task(task::Command),
+    /// Run an agent on a task: build its workspace, isolate it, record it, freeze what it hands in
+    #[command(after_help = run::start::EXAMPLES)]
+    ["runner"] Run(Box<run::start::Arguments>),
+    /// Plan, run and judge a matrix of systems and tasks, here or on Slurm. Called again, it resumes
+    #[command(after_help = run::sweep::EXAMPLES)]
+    ["runner"] Sweep(Box<run::sweep::Arguments>),
+    /// Record a claim event. An agent calls this inside its workspace
+    #[command(subcommand, after_help = run::claim::EXAMPLES)]
+    ["runner"] Claim(Box<run::claim::Command>),
+    #[command(name = scoreproof_runner::sandbox::SUPERVISE, hide = true)]
+    ["runner"] Supervise(run::Supervise),
+    ["runner"] Judge(judge::evaluate::Arguments),
+    /// Record a person's finding, spot check or sign-off, under their own key
+    #[command(subcommand)]
+    ["runner"] Review(judge::review::Command),
+    #[command(name = scoreproof_runner::judge::pdf::READ_PDF, hide = true)]
+    ["runner"] ReadPdf(judge::ReadPdf),
+    Score(view::score::Arguments),
+    Explain(view::explain::Arguments),
+    Leaderboard(view::leaderboard::Arguments),
+    Compare(view::compare::Arguments),
+    Replay(view::replay::Arguments),
+    Report(view::report::Arguments),
+    Verify(archive::verify::Arguments),
+    Export(archive::export::Arguments),
+    Import(archive::import::Arguments),
+    Audit(audit::Arguments),
+    Init(ledger::init::Arguments),
+    /// Print the policy that readers should pin, or change the ledger's key
+    #[command(subcommand)]
+    Key(ledger::key::Command),
+    Record(ledger::record::Arguments),
+    Log(ledger::log::Arguments),
+    Show(ledger::show::Arguments),
+    Checkout(ledger::checkout::Arguments),
+    Seal(ledger::seal::Arguments),
+    ["runner"] Publish(remote::publish::Arguments),
+    ["runner"] Fetch(remote::fetch::Arguments),
+    /// Record any program's model calls and literature searches
+    #[command(subcommand)]
+    ["runner"] Gateway(remote::Gateway),
+    /// Have others vouch for what the ledger held and when, or vouch for theirs
+    #[command(subcommand)]
+    ["runner"] Witness(witness::Command),
+    /// Search and extend ARAC-Bench's library of Academic Cognition Skills
+    #[command(subcommand)]
+    ["runner"] Acs(acs::Command),
     Completions(completions::Arguments),
-}
-
-impl Command {
-    pub fn run(self, context: &Context, grammar: fn() -> clap::Command) -> Result {
-        match self {
-            Self::View(command) => command.run(context),
-            Self::Archive(command) => command.run(context),
-            Self::Audit(command) => command.run(context),
-            Self::Ledger(command) => command.run(context),
-            Self::Completions(arguments) => arguments.run(grammar()),
-            #[cfg(feature = "runner")]
-            Self::Task(command) => command.run(context),
-            #[cfg(feature = "runner")]
-            Self::Run(command) => command.run(context),
-            #[cfg(feature = "runner")]
-            Self::Judge(command) => command.run(context),
-            #[cfg(feature = "runner")]
-            Self::Remote(command) => command.run(context),
-            #[cfg(feature = "runner")]
-            Self::Witness(command) => command.run(context),
-            #[cfg(feature = "runner")]
-            Self::Acs(command) => command.run(context),
-        }
-    }
-}
+});

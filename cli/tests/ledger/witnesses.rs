@@ -113,8 +113,11 @@ fn the_server_answers_as_the_protocol_says() {
     user.recorded("{}");
     let (witness, reader, key) =
         (lab.serve("w", &user.policy()), user.reader(), user.ledger().key().unwrap());
-    let (origin, tree, client) =
-        (reader.catalog().origin(), reader.catalog().tree(), scoreproof_runner::http::client().unwrap());
+    let (origin, tree, client) = (
+        reader.catalog().origin(),
+        reader.catalog().tree(),
+        scoreproof_runner::http::builder().build().unwrap(),
+    );
     let note = |origin: &str, size, root, key| {
         SignedCheckpoint::sign(Checkpoint { origin: origin.into(), size, root }, [key])
     };

@@ -27,11 +27,7 @@ pub fn supplied(path: &Path) -> Result<Arc<dyn Files>> {
         true => Folder(path.into()).list("").at(path)?.iter().map(|name| path.join(name)).collect(),
         false => vec![path.into()],
     };
-    let identify = |file: PathBuf| {
-        let mut hasher = blake3::Hasher::new();
-        File::open(&file).and_then(|input| hasher.update_reader(input).map(drop)).at(&file)?;
-        Ok((layout::blob(BlobId(hasher.finalize().into())), file))
-    };
+    let identify = |file: PathBuf| Ok((layout::blob(BlobId::of_file(&file).at(&file)?), file));
     let files = found.into_par_iter().filter(|file| file.is_file()).map(identify).collect::<Result<_>>()?;
     Ok(Arc::new(Loose { location: path.into(), files }))
 }

@@ -53,11 +53,7 @@ impl Service {
     }
 }
 
-impl std::fmt::Display for Service {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Service);
 
 /// The rules that the gateway went by.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -155,11 +151,7 @@ pub enum Dropped {
     Undated,
 }
 
-impl std::fmt::Display for Dropped {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Dropped);
 
 /// Something that a caller with the token asked for and did not get. A repeat is not recorded again.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -176,8 +176,4 @@ impl AuditVerdict {
     }
 }
 
-impl std::fmt::Display for AuditVerdict {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(AuditVerdict);

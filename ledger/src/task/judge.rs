@@ -61,11 +61,7 @@ impl std::str::FromStr for JudgeSpec {
     }
 }
 
-impl Serialize for JudgeSpec {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+serde_plain::derive_serialize_from_display!(JudgeSpec);
 
 impl<'de> Deserialize<'de> for JudgeSpec {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -19,8 +19,7 @@ impl Network {
 }
 
 /// `example.org` or `*.example.org`, on ports 80 and 443, or either with one `:PORT`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Host {
     name: String,
     port: Option<u16>,
@@ -62,16 +61,4 @@ impl std::fmt::Display for Host {
     }
 }
 
-impl TryFrom<String> for Host {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Host> for String {
-    fn from(host: Host) -> Self {
-        host.to_string()
-    }
-}
+crate::json::serde_as_text!(Host);

@@ -1,4 +1,4 @@
-//! The SHA-256 Merkle tree of RFC 6962, with its proofs. Checking a proof needs no tree.
+//! The SHA-256 Merkle tree of RFC 6962, with its consistency proofs. Checking a proof needs no tree.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use sha2::Digest as _;
 
 use crate::Sha256;
 
-pub fn leaf_hash(data: &[u8]) -> Sha256 {
+fn leaf_hash(data: &[u8]) -> Sha256 {
     Sha256(sha2::Sha256::new().chain_update([0]).chain_update(data).finalize().into())
 }
 
@@ -30,26 +30,16 @@ fn split(leaves: &Range<u64>) -> (Range<u64>, Range<u64>) {
     (leaves.start..middle, middle..leaves.end)
 }
 
-/// Walks from the root towards `leaf` until `stop` holds. Returns that subtree, and the siblings
-/// on the way from it back up.
-fn descend(leaf: u64, size: u64, stop: impl Fn(&Range<u64>) -> bool) -> (Range<u64>, Vec<Range<u64>>) {
-    let (mut subtree, mut siblings) = (0..size, Vec::new());
-    while !stop(&subtree) {
-        let (left, right) = split(&subtree);
-        let (next, sibling) = if leaf < left.end { (left, right) } else { (right, left) };
-        subtree = next;
-        siblings.push(sibling);
-    }
-    siblings.reverse();
-    (subtree, siblings)
-}
-
-fn inclusion_path(index: u64, size: u64) -> Option<Vec<Range<u64>>> {
-    (index < size).then(|| descend(index, size, |subtree| subtree.end - subtree.start == 1).1)
-}
-
+/// The last subtree of the old tree that the new one shares, and the siblings on the way from it to the new root.
 fn consistency_path(old: u64, new: u64) -> Option<(Range<u64>, Vec<Range<u64>>)> {
-    (0 < old && old <= new).then(|| descend(old - 1, new, |subtree| subtree.end == old))
+    let (mut subtree, mut siblings) = ((0 < old && old <= new).then_some(0..new)?, Vec::new());
+    while subtree.end != old {
+        let (left, right) = split(&subtree);
+        let (next, sibling) = if old <= left.end { (left, right) } else { (right, left) };
+        subtree = next;
+        siblings.insert(0, sibling);
+    }
+    Some((subtree, siblings))
 }
 
 /// Keeps every complete subtree's hash, so that a root or proof at any earlier size is cheap.
@@ -80,12 +70,6 @@ impl Tree {
         (size <= self.size()).then(|| self.hash(0..size))
     }
 
-    /// From the leaf's sibling up.
-    pub fn inclusion_proof(&self, index: u64, size: u64) -> Option<Vec<Sha256>> {
-        let path = inclusion_path(index, size).filter(|_| size <= self.size())?;
-        Some(path.into_iter().map(|sibling| self.hash(sibling)).collect())
-    }
-
     /// `None` unless `0 < old <= new <= self.size()`.
     pub fn consistency_proof(&self, old: u64, new: u64) -> Option<Vec<Sha256>> {
         let (shared, siblings) = consistency_path(old, new).filter(|_| new <= self.size())?;
@@ -106,17 +90,6 @@ impl Tree {
             }
         }
     }
-}
-
-#[must_use]
-pub fn proves_inclusion(proof: &[Sha256], leaf: Sha256, index: u64, size: u64, root: Sha256) -> bool {
-    inclusion_path(index, size).is_some_and(|path| {
-        let climb = |hash, (sibling, &other): (&Range<u64>, &Sha256)| match sibling.start > index {
-            true => node_hash(hash, other),
-            false => node_hash(other, hash),
-        };
-        path.len() == proof.len() && path.iter().zip(proof).fold(leaf, climb) == root
-    })
 }
 
 /// Each tree is a size and a root. Nothing is proved about an empty old tree.

@@ -66,11 +66,7 @@ impl fmt::Display for PolicyKey {
     }
 }
 
-impl serde::Serialize for PolicyKey {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+serde_plain::derive_serialize_from_display!(PolicyKey);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {

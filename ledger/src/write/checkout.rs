@@ -58,6 +58,7 @@ pub fn checkout(evidence: &Evidence, tree: &Tree, folder: &Path) -> Result<Check
     Ok(done)
 }
 
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn write_file(evidence: &Evidence, blob: BlobId, executable: bool, path: &Path) -> Result<u64> {
     let mut content = evidence.open_blob(blob)?;
     let mut options = File::options();

@@ -57,6 +57,8 @@ impl Disk for SystemDisk {
             }
             Operation::Truncate { file, length } => file.set_len(length),
             Operation::Sync(file) => file.sync_data(),
+            // Windows does not open a folder as a file.
+            Operation::SyncFolder(_) if cfg!(windows) => Ok(()),
             Operation::SyncFolder(path) => File::open(path)?.sync_all(),
             Operation::Rename { from, to } => fs::rename(from, to),
             Operation::Remove(path) if path.is_dir() => fs::remove_dir_all(path),
@@ -77,6 +79,23 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 /// Puts `bytes` at `path` under `root`, whole or not at all, by way of `root`'s staging folder.
 pub fn replace(root: &Path, path: &str, bytes: &[u8]) -> Result<()> {
     Store::at(root).replace(path, bytes)
+}
+
+/// Has `fill` write a file outside any ledger, which appears at `path` whole or not at all.
+pub fn write_whole<T>(path: &Path, fill: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+    let absolute = std::path::absolute(path).at(path)?;
+    let folder = absolute.parent().unwrap_or(&absolute);
+    create_folder(folder)?;
+    let partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path));
+    let partial = partial.at(path)?;
+    let filled = fill(partial.as_file())?;
+    partial.as_file().sync_all().and_then(|()| Ok(partial.persist(path)?)).at(path)?;
+    sync_folder(folder).map(|()| filled)
+}
+
+/// [`write_whole`], for bytes that are at hand.
+pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_whole(path, |mut file| file.write_all(bytes.as_ref()).at(path))
 }
 
 /// A ledger's folder, for writing.

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use scoreproof_ledger::Sha256;
-use scoreproof_ledger::tlog::merkle::{Tree, leaf_hash, proves_consistency, proves_inclusion};
+use scoreproof_ledger::tlog::merkle::{Tree, proves_consistency};
 
 use crate::support::seeded;
 
@@ -44,12 +44,6 @@ proptest! {
         let (before, after) = ((old, root_by_levels(old)), (new, root_by_levels(new)));
         prop_assert_eq!(tree.root(new), Some(after.1));
 
-        let (index, leaf) = (old - 1, leaf_hash(&(old - 1).to_be_bytes()));
-        let proof = tree.inclusion_proof(index, new).unwrap();
-        prop_assert!(proves_inclusion(&proof, leaf, index, new, after.1));
-        prop_assert!(!proves_inclusion(&proof, leaf, index ^ 1, new, after.1));
-        prop_assert!(damaged(&proof).iter().all(|proof| !proves_inclusion(proof, leaf, index, new, after.1)));
-
         let proof = tree.consistency_proof(old, new).unwrap();
         prop_assert!(proves_consistency(&proof, before, after));
         prop_assert!(!proves_consistency(&proof, (old, Sha256([0; 32])), after));
@@ -59,7 +53,6 @@ proptest! {
     #[test]
     fn absurd_sizes_prove_nothing(old: u64, new: u64, hashes in 0..70_usize) {
         let (proof, hash) = (vec![Sha256([1; 32]); hashes], Sha256([2; 32]));
-        prop_assert!(!proves_inclusion(&proof, hash, old, new, hash));
         prop_assert!(!proves_consistency(&proof, (old, hash), (new, hash)));
     }
 }
@@ -68,5 +61,5 @@ proptest! {
 fn nothing_is_said_past_the_tree() {
     let tree = tree(3);
     assert_eq!(tree.root(0), Some(Sha256::of(b"")));
-    assert_eq!((tree.root(4), tree.inclusion_proof(3, 3), tree.consistency_proof(2, 4)), (None, None, None));
+    assert_eq!((tree.root(4), tree.consistency_proof(2, 4)), (None, None));
 }

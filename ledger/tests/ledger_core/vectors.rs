@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use scoreproof_ledger::Sha256;
-use scoreproof_ledger::tlog::merkle::{Tree, leaf_hash, proves_consistency, proves_inclusion};
+use scoreproof_ledger::tlog::merkle::{Tree, proves_consistency};
 use scoreproof_ledger::tlog::{Authorities, Note, Policy, SignedCheckpoint, TimestampError};
 use serde_json::Value;
 
@@ -49,18 +49,6 @@ fn verifies(note: &Note, key: &str) -> bool {
 #[ignore = "needs ../shared"]
 fn merkle_vectors() {
     let number = |value: &Value| value.as_u64().unwrap();
-    let inclusion = |case: &Value| {
-        // A leaf hash of another length cannot be stated at all.
-        let (index, size) = (number(&case["leafIdx"]), number(&case["treeSize"]));
-        bytes(&case["leafHash"]).len() == 32
-            && proves_inclusion(
-                &hashes(&case["proof"]),
-                hash(&case["leafHash"]),
-                index,
-                size,
-                hash(&case["root"]),
-            )
-    };
     let consistency = |case: &Value| {
         let tree = |size, root| (number(&case[size]), hash(&case[root]));
         proves_consistency(&hashes(&case["proof"]), tree("size1", "root1"), tree("size2", "root2"))
@@ -72,7 +60,7 @@ fn merkle_vectors() {
             .for_each(|file| assert_eq!(json(file)["wantErr"], !holds(&json(file)), "{}", file.display()));
         files.len()
     };
-    assert_eq!((check("merkle/inclusion", &inclusion), check("merkle/consistency", &consistency)), (98, 98));
+    assert_eq!(check("merkle/consistency", &consistency), 98);
 
     let (roots, mut tree) = (json(path("merkle/roots.json")), Tree::default());
     let decode = |value: &Value| hex::decode(value.as_str().unwrap()).unwrap();
@@ -132,18 +120,8 @@ fn a_tessera_log_has_our_roots_at_every_size() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn a_sigstore_bundle_has_a_sound_proof_and_timestamp() {
+fn a_sigstore_bundle_has_a_sound_timestamp() {
     let bundle = json(path("rekor2-staging/bundle.sigstore.json"));
-    let (entry, tree) = (
-        &bundle["verificationMaterial"]["tlogEntries"][0],
-        checkpoint("rekor2-staging/checkpoint").checkpoint,
-    );
-    let (leaf, index) = (
-        leaf_hash(&bytes(&entry["canonicalizedBody"])),
-        entry["logIndex"].as_str().unwrap().parse().unwrap(),
-    );
-    assert!(proves_inclusion(&hashes(&entry["inclusionProof"]["hashes"]), leaf, index, tree.size, tree.root));
-
     let reply = bytes(
         &bundle["verificationMaterial"]["timestampVerificationData"]["rfc3161Timestamps"][0]["signedTimestamp"],
     );

@@ -1,7 +1,6 @@
 //! The system's own account of each claim, step by step.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use scoreproof_ledger::event::Report;
 use serde::Serialize;
@@ -43,11 +42,7 @@ pub enum ClaimState {
     Blocked,
 }
 
-impl fmt::Display for ClaimState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(ClaimState);
 
 /// The claim that a report moves, and where to.
 pub(super) fn change(report: &Report) -> Option<(&str, ClaimState)> {

@@ -46,7 +46,7 @@ impl Entrant {
 
     /// Over the scored workflows.
     pub fn mean(&self, node: &str) -> Option<Fraction> {
-        statistics::mean(self.scored().filter_map(|workflow| workflow.points(node)))
+        Fraction::mean(self.scored().filter_map(|workflow| workflow.points(node)))
     }
 
     /// Of the mean score, within what the scale allows.
@@ -156,7 +156,7 @@ fn split<'a>(workflows: &[&'a Arc<Summary>]) -> Vec<(Option<&'a Conditions>, Mem
 fn rank(members: Members) -> Vec<Entrant> {
     let entrant = |(system, workflows): (&str, _)| {
         let entrant = Entrant { system: system.into(), rank: None, score: None, workflows };
-        Entrant { score: statistics::mean(entrant.scored().filter_map(Summary::score)), ..entrant }
+        Entrant { score: Fraction::mean(entrant.scored().filter_map(Summary::score)), ..entrant }
     };
     let mut entrants: Vec<Entrant> = members.into_iter().map(entrant).collect();
     entrants.sort_by(|a, b| b.score.cmp(&a.score));

@@ -9,7 +9,6 @@ use scoreproof_ledger::task::{Mode, Role, ScoreNode};
 use super::measures::distinct;
 use super::{Board, Entrant, Progress, Summary};
 use crate::diagnostics::execution_stage;
-use crate::statistics::mean;
 use crate::table::{Cell, Column, Table};
 
 /// A task with no more stages than this has room for all their dimensions.
@@ -113,7 +112,7 @@ fn node_rows(board: &Board, places: &[Place]) -> Vec<Vec<Cell>> {
 /// Each system weighs the same, however often it ran.
 fn mean_of_systems(board: &Board, node: &ScoreNode) -> Cell {
     let means: Vec<Fraction> = board.entrants.iter().filter_map(|entrant| entrant.mean(&node.id)).collect();
-    Cell::exact(mean(&means).as_ref(), board.task.profile.decimals)
+    Cell::exact(Fraction::mean(&means).as_ref(), board.task.profile.decimals)
 }
 
 /// Marks the best of each node's column, and adds their means.
@@ -131,7 +130,7 @@ fn finish(mut table: Table, board: &Board, places: &[Place], first_column: usize
 
 fn mean_count(entrant: &Entrant, count: fn(&Progress) -> Option<usize>) -> Cell {
     let counts = entrant.scored().filter_map(|workflow| count(workflow.measures.progress.as_ref()?));
-    let mean = mean(&counts.map(|count| Fraction::from(count as i64)).collect::<Vec<_>>());
+    let mean = Fraction::mean(&counts.map(|count| Fraction::from(count as i64)).collect::<Vec<_>>());
     Cell::exact(mean.as_ref(), u32::from(entrant.scored().count() > 1))
 }
 

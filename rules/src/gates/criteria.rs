@@ -97,9 +97,8 @@ fn latest_values<'a>(
 }
 
 fn words(text: &str) -> Vec<String> {
-    let text = text.to_ascii_lowercase().replace('²', "2").replace("^2", "2");
-    let words = text.split(|letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric());
-    words.filter(|word| !word.is_empty()).map(Into::into).collect()
+    let words = crate::literature::words(&text.replace('²', "2").replace("^2", "2"));
+    words.split_ascii_whitespace().map(Into::into).collect()
 }
 
 fn matches(phrases: &[String], text: &str) -> bool {
@@ -113,12 +112,6 @@ fn number(text: &str) -> Option<Fraction> {
     let modest =
         text.len() <= MAX_DIGITS && exponent.unsigned_abs() as usize <= MAX_DIGITS && !text.contains('/');
     modest.then(|| text.parse().ok()).flatten()
-}
-
-fn mean<'a>(values: impl IntoIterator<Item = &'a Fraction>) -> Option<Fraction> {
-    let values: Vec<_> = values.into_iter().map(|value| &value.0).collect();
-    let count = Fraction::from(values.len() as i64).0;
-    (!values.is_empty()).then(|| Fraction(values.into_iter().sum::<num_rational::BigRational>() / count))
 }
 
 /// The values on one slice.
@@ -204,7 +197,7 @@ impl<'a> Values<'a> {
     fn only(&self, wanted: impl Fn(&str) -> bool) -> Option<Fraction> {
         let mut found = self.by_factor.iter().filter(|(factor, _)| wanted(factor));
         let (_, values) = found.next().filter(|_| found.next().is_none())?;
-        mean(values.as_ref()?)
+        Fraction::mean(values.as_ref()?)
     }
 
     /// The mean at each level of the numeric factor. `None` without two levels, or if one is unreadable.
@@ -221,13 +214,13 @@ impl<'a> Values<'a> {
             }
         }
         let curve: BTreeMap<_, _> =
-            levels.into_iter().filter_map(|(level, values)| Some((level, mean(values)?))).collect();
+            levels.into_iter().filter_map(|(level, values)| Some((level, Fraction::mean(values)?))).collect();
         (curve.len() > 1).then_some(curve)
     }
 }
 
 fn slope(curve: &BTreeMap<Fraction, Fraction>) -> Option<Fraction> {
-    let centre = mean(curve.keys())?.0;
+    let centre = Fraction::mean(curve.keys())?.0;
     let (mut rise, mut run) = (Fraction::default().0, Fraction::default().0);
     for (level, value) in curve {
         let offset = &level.0 - &centre;

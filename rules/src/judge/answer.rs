@@ -74,11 +74,7 @@ pub enum Verdict {
     Unmet,
 }
 
-impl std::fmt::Display for Verdict {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Verdict);
 
 /// A JSON number, taken from its digits and never through a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 //! An ordinary HTTP proxy, through which a confined agent reaches the named hosts and no others.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -18,7 +17,6 @@ use super::server::{Refusal, Server, read_body};
 use super::{base_variable, default_url};
 
 pub(crate) const USER: &str = "scoreproof";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answers any request that has no token in its path.
 pub async fn answer(server: Arc<Server>, request: Request) -> Response {
@@ -58,7 +56,8 @@ fn password(request: &Request) -> Option<String> {
 }
 
 async fn open_tunnel(host: &str, port: u16, request: Request) -> Result<Response, String> {
-    let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect((host, port))).await;
+    let connected =
+        tokio::time::timeout(crate::http::CONNECT_TIMEOUT, TcpStream::connect((host, port))).await;
     let mut outside = connected.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
     let _ = outside.set_nodelay(true);
     tokio::spawn(async move {

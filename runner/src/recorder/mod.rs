@@ -41,7 +41,8 @@ pub enum Error {
     Refused(Refusal),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason}")]
 pub struct Refusal {
     pub reason: String,
     /// What the agent can do about it.

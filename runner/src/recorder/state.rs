@@ -32,11 +32,7 @@ pub enum Standing {
     Stopped,
 }
 
-impl std::fmt::Display for Standing {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Standing);
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -168,11 +168,7 @@ impl Files for Copy {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let paths = self.contents.paths().chain(self.index.checkpoints.keys().cloned());
-        Ok(paths
-            .filter(|path| Path::new(path).starts_with(folder))
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect())
+        Ok(Vec::from_iter(BTreeSet::from_iter(paths.filter(|path| Path::new(path).starts_with(folder)))))
     }
 
     fn location(&self) -> &Path {

@@ -1,7 +1,6 @@
 //! How the agent is started: its program, its environment, and what it may reach.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -112,7 +111,7 @@ impl<'a> Launch<'a> {
         readable.extend(sandbox::program_paths(programs.iter().map(PathBuf::as_path)));
         let (environment, secrets) = environment(options)?;
         let stamps = vec![Stamp::take(options.binary.clone())];
-        let (binary_hash, identity) = (hash_file(&options.binary)?, None);
+        let (binary_hash, identity) = (BlobId::of_file(&options.binary).at(&options.binary)?, None);
         Ok(Self {
             options,
             command,
@@ -205,15 +204,9 @@ impl<'a> Launch<'a> {
             version = text(&output.stdout).lines().next().map(|line| format!("{line:.200}"));
         }
         let program = self.stamps.push_mut(Stamp::take(preset.real_program(Path::new(&self.command[0]))));
-        self.identity = Some((version, hash_file(&program.path)?));
+        self.identity = Some((version, BlobId::of_file(&program.path).at(&program.path)?));
         Ok(())
     }
-}
-
-fn hash_file(path: &Path) -> Result<BlobId> {
-    let mut hasher = blake3::Hasher::new();
-    File::open(path).and_then(|file| hasher.update_reader(file).map(drop)).at(path)?;
-    Ok(BlobId(hasher.finalize().into()))
 }
 
 /// `path` in full, unless it lies in something hidden.

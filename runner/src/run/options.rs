@@ -73,11 +73,7 @@ pub enum Isolation {
     None,
 }
 
-impl std::fmt::Display for Isolation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Isolation);
 
 /// Which workflow a run belongs to.
 #[derive(Clone, Copy, Debug)]

@@ -34,21 +34,12 @@ pub(crate) struct Recorder<'a> {
 }
 
 /// A refusal is the agent's to mend. Any other error is the ledger's, and ends the run.
+#[derive(Debug, thiserror::Error)]
 enum NotRecorded {
-    Refused(Refusal),
-    Ledger(scoreproof_ledger::Error),
-}
-
-impl From<Refusal> for NotRecorded {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-impl From<scoreproof_ledger::Error> for NotRecorded {
-    fn from(error: scoreproof_ledger::Error) -> Self {
-        Self::Ledger(error)
-    }
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Ledger(#[from] scoreproof_ledger::Error),
 }
 
 impl<'a> Recorder<'a> {

@@ -129,7 +129,8 @@ impl Attestor {
     }
 
     fn post(&self, url: &str, content_type: &str, body: Vec<u8>) -> Result<(u16, Vec<u8>), AttestError> {
-        let client = self.client.get_or_init(|| http::client().map_err(|error| http::describe(&error)));
+        let client =
+            self.client.get_or_init(|| http::builder().build().map_err(|error| http::describe(&error)));
         let client = client.as_ref().map_err(|reason| AttestError::Unreachable(reason.clone()))?;
         let request =
             client.post(url).header("content-type", content_type).body(body).timeout(REQUEST_TIMEOUT);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use scoreproof_ledger::At as _;
+use scoreproof_ledger::files::name_of;
 use scoreproof_rules::judge::checks::citations::title_key;
 use serde::Serialize;
 
@@ -80,10 +81,6 @@ pub fn read(source: &Path) -> Result<Vec<Paper>, Error> {
     let mut papers: Vec<Paper> = folders.par_iter().map(Folder::paper).collect();
     papers.sort_by_key(|paper| (paper.theme.clone(), paper.member.len(), paper.member.clone()));
     Some(papers).filter(|papers| !papers.is_empty()).ok_or_else(|| Error::NoTasks(source.into()))
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Alike for `RelatedWork.json`, `related_works.json` and `Related Work.JSON`, and with `&` for a dash.

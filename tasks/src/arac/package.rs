@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context};
+use minijinja::{AutoEscape, Environment, Value, context};
 use scoreproof_fixtures::arac::{PACKAGE, PROBES};
 use scoreproof_fixtures::prompts;
 use scoreproof_ledger::At as _;
@@ -57,15 +56,9 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(options: &'a Options, index: Option<Index<'a>>) -> Self {
-        let mut templates = Environment::new();
-        let syntax = SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build();
-        templates.set_syntax(syntax.expect("the default delimiters"));
-        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        let mut templates = crate::workspace::renderer(&PACKAGE);
         templates.set_auto_escape_callback(|_| AutoEscape::None);
         templates.add_filter("toml", |text: String| toml::Value::String(text).to_string());
-        for (path, template) in PACKAGE {
-            templates.add_template(path, template).expect("built-in templates parse");
-        }
         Self { options, index, templates }
     }
 

@@ -3,6 +3,7 @@
 use scoreproof_fixtures::templates;
 use scoreproof_ledger::task::{ClaimKind, ClaimOutcome, Role};
 use scoreproof_rules::judge::ordered::{Json, from_fields};
+use scoreproof_rules::judge::schema::one_of;
 use scoreproof_rules::object;
 use serde::{Deserialize, Serialize};
 
@@ -126,12 +127,12 @@ impl Step {
     pub fn schema(&self) -> Json {
         let claim = record(vec![
             ("id", text()),
-            ("kind", one_of(&["method", "empirical"])),
+            ("kind", one_of(["method", "empirical"])),
             ("statement", text()),
             ("criterion", text()),
             ("depends_on", list(text())),
             ("not_licensed", list(text())),
-            ("outcome", one_of(&["supported", "mixed", "failed"])),
+            ("outcome", one_of(["supported", "mixed", "failed"])),
         ]);
         let source = object! { "type": "string", "description": "`paper`, or the path of a source file" };
         let quote = record(vec![("source", source), ("location", text()), ("quote", text())]);
@@ -157,10 +158,6 @@ impl Step {
 
 fn text() -> Json {
     object! { "type": "string" }
-}
-
-fn one_of(choices: &[&str]) -> Json {
-    object! { "type": "string", "enum": choices }
 }
 
 fn list(items: Json) -> Json {

@@ -3,13 +3,19 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use scoreproof_ledger::files::Files;
 use scoreproof_ledger::{BlobId, Sha256};
 use sha2::Digest as _;
 
-use crate::Progress;
+/// For another thread to watch. The total grows as entries lead to blobs.
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub done_bytes: AtomicU64,
+    pub total_bytes: AtomicU64,
+}
 
 /// Small enough to stay in a core's cache between the read and the hash.
 const BUFFER_BYTES: u64 = 256 << 10;

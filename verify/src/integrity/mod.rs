@@ -14,10 +14,11 @@ use scoreproof_ledger::{BlobId, Error, Evidence, Reader, layout};
 
 use self::blobs::MayLack;
 use self::hashing::Hashing;
+pub use self::hashing::Progress;
 use self::streams::{Chains, Kept};
 use crate::input::{Input, Inputs};
 use crate::report::Report;
-use crate::{Level, Problem, Progress, WithheldBlob};
+use crate::{Level, Problem, WithheldBlob};
 
 /// What was checked.
 #[derive(Default)]

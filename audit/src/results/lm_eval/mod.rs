@@ -10,11 +10,12 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 use scoreproof_ledger::event::{ImportEvent, ImportedScore};
+use scoreproof_ledger::files::name_of;
 
 use self::samples::Samples;
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
-use super::{Detail, Files, Format, Results, clip_name, file_name};
+use super::{Detail, Files, Format, Results, clip_name};
 use crate::{Check, Fault, Verdict};
 
 pub(super) const FORMAT: Format = Format { name: "lm-eval", recognise, read };
@@ -48,10 +49,10 @@ fn recognise(path: &Path, head: &str) -> Option<Result<Vec<PathBuf>, Fault>> {
     (is_samples || is_results).then(|| {
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         let mut names: Vec<String> =
-            folder.read_dir()?.flatten().map(|entry| file_name(&entry.path())).collect();
+            folder.read_dir()?.flatten().map(|entry| name_of(&entry.path())).collect();
         names.retain(|name| folder.join(name).is_file());
         names.sort();
-        let given = file_name(path);
+        let given = name_of(path);
         let owns = |name: &&String| {
             name.ends_with(".json")
                 && (date(name).is_some() || *name == "results.json")

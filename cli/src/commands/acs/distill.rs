@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::judge::{Drafter, Options};
+use scoreproof_runner::judge::Drafter;
 use scoreproof_tasks::arac::skills::{self};
 use serde_json::json;
 
+use crate::commands::judge::reach::Reach;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -26,25 +27,20 @@ pub struct Arguments {
     /// openai:MODEL, anthropic:MODEL or claude-code:MODEL
     #[arg(long)]
     judge: JudgeSpec,
-    /// The model server [default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the provider]
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// How often a failed request is sent again, for each call
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_resends)]
-    max_resends: u32,
+    #[command(flatten)]
+    reach: Reach,
 }
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { papers, out, judge, base_url, max_resends } = self;
+        let Self { papers, out, judge, reach } = self;
         // Found out before any call is paid for.
         let has_folder = out.parent().is_some_and(|folder| folder.as_os_str().is_empty() || folder.is_dir());
         if out.exists() || !has_folder {
             let message = format!("{} exists already, or its folder does not", out.display());
             return Err(Failure::new(message).hint("give --out a new file"));
         }
-        let options = Options { base_url, max_resends, ..Options::default() };
-        let model = Drafter { ledger: context.ledger()?, spec: judge, options };
+        let model = Drafter { ledger: context.ledger()?, spec: judge, options: reach.options() };
         let distilled =
             skills::distill(&model, &papers, &mut |step| terminal::note(&terminal::one_line(step)))?;
         let skills::Distilled { library, papers, duplicates, remarks, stream } = distilled;

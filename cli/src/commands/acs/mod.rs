@@ -7,32 +7,9 @@ mod search;
 
 use scoreproof_tasks::arac::skills::Error;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
+use crate::failure::Failure;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Search and extend ARAC-Bench's library of Academic Cognition Skills
-    #[command(subcommand)]
-    Acs(AcsCommand),
-}
-
-#[derive(clap::Subcommand)]
-pub enum AcsCommand {
-    Search(search::Arguments),
-    Distill(distill::Arguments),
-    Measure(measure::Arguments),
-}
-
-impl Command {
-    pub fn run(self, context: &Context) -> Result {
-        match self {
-            Self::Acs(AcsCommand::Search(arguments)) => arguments.run(context),
-            Self::Acs(AcsCommand::Distill(arguments)) => arguments.run(context),
-            Self::Acs(AcsCommand::Measure(arguments)) => arguments.run(context),
-        }
-    }
-}
+subcommands!(Command { Search(search::Arguments), Distill(distill::Arguments), Measure(measure::Arguments), });
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

@@ -14,17 +14,12 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::progress;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Recompute published numbers that came without a ledger
-    #[command(after_help = "Examples:
+/// Recompute published numbers that came without a ledger
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
   scoreproof audit arac
   scoreproof audit table2.tex --profile researchflow
   scoreproof audit logs/")]
-    Audit(Arguments),
-}
-
-#[derive(clap::Args)]
 pub struct Arguments {
     /// A table (CSV, TSV, xlsx, Markdown, LaTeX), an audit file (TOML), a result file of Inspect, lm-eval
     /// or PaperBench, a folder of result files, or a paper: `researchflow` or `arac`
@@ -41,19 +36,17 @@ pub struct Arguments {
     all: bool,
 }
 
-impl Command {
+impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self::Audit(arguments) = self;
-        let mut options = Options { means: arguments.means, known: NamedProfile::built_in(), profile: None };
-        options.profile =
-            arguments.profile.map(|name| options.profile_named(&name, Path::new(""))).transpose()?;
+        let mut options = Options { means: self.means, known: NamedProfile::built_in(), profile: None };
+        options.profile = self.profile.map(|name| options.profile_named(&name, Path::new(""))).transpose()?;
         let audit = |path: &PathBuf| match path.to_str().and_then(audits::find).filter(|_| !path.is_file()) {
             Some(text) => audit::audit_relations(path, text, &published_table, &options),
             None => audit::audit(path, &options),
         };
-        let audits = || arguments.paths.iter().map(audit).collect::<audit::Result<Vec<_>>>();
+        let audits = || self.paths.iter().map(audit).collect::<audit::Result<Vec<_>>>();
         let found = Audit::joined(progress::spinner("auditing", audits)?);
-        context.report(&render::Report::of(&found), |_| render::text(&found, arguments.all))?;
+        context.report(&render::Report::of(&found), |_| render::text(&found, self.all))?;
         Ok(render::exit(found.verdict()))
     }
 }

@@ -13,6 +13,7 @@ use scoreproof_runner::judge::{self, Change, Obstacle, Options, Progress};
 use serde_json::json;
 
 use super::advice::{self, Situation};
+use super::reach::Reach;
 use crate::commands::view::score;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
@@ -44,15 +45,8 @@ pub struct Arguments {
     /// checks, openai:MODEL, anthropic:MODEL or claude-code:MODEL [default: the task's pinned judge]
     #[arg(long)]
     judge: Option<JudgeSpec>,
-    /// The model server [default: the one on record, OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the provider]
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// Change how requests reach the judge. This is recorded
-    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
-    delivery: Vec<Change>,
-    /// How often a failed request is sent again, for each call
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_resends)]
-    max_resends: u32,
+    #[command(flatten)]
+    reach: Reach,
     /// Try this task's judge with its schemas, a tool and a PDF, on a tiny input
     #[arg(long, value_name = "TASK", conflicts_with_all = ["run", "dry_run", "again", "amend"])]
     probe: Option<PathBuf>,
@@ -71,17 +65,11 @@ pub struct Arguments {
     /// With --amend: why. It is signed, and stands beside every score of the task
     #[arg(long, value_name = "TEXT", requires = "amend")]
     reason: Option<String>,
-    /// Run the Claude Code CLI, and checks that execute a submission, without file isolation. This is recorded
-    #[arg(long)]
-    no_isolation: bool,
 }
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { judge, base_url, delivery, max_resends, again, .. } = self;
-        let isolate = !self.no_isolation;
-        let options =
-            Options { judge, base_url, delivery, max_resends, again, isolate, ..Options::default() };
+        let options = Options { judge: self.judge, again: self.again, ..self.reach.options() };
         if let Some(task) = &self.probe {
             return super::probe::run(context, task, &options);
         }

@@ -3,7 +3,8 @@
 pub mod advice;
 pub mod evaluate;
 pub mod probe;
-mod review;
+pub mod reach;
+pub mod review;
 mod sign_off;
 
 use scoreproof_runner::judge::{self, Error};
@@ -12,26 +13,13 @@ use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Judge(evaluate::Arguments),
-    /// Record a person's finding, spot check or sign-off, under their own key
-    #[command(subcommand)]
-    Review(review::Command),
-    #[command(name = judge::pdf::READ_PDF, hide = true)]
-    ReadPdf,
-}
+#[derive(clap::Args)]
+pub struct ReadPdf;
 
-impl Command {
-    pub fn run(self, context: &Context) -> Result {
-        match self {
-            Self::Judge(arguments) => arguments.run(context),
-            Self::Review(command) => command.run(context),
-            Self::ReadPdf => {
-                let pages = judge::pdf::serve().map_err(Failure::new)?;
-                terminal::write(format!("\n{pages}\n").as_bytes()).map(|()| Exit::Done)
-            }
-        }
+impl ReadPdf {
+    pub fn run(self, _: &Context) -> Result {
+        let pages = judge::pdf::serve().map_err(Failure::new)?;
+        terminal::write(format!("\n{pages}\n").as_bytes()).map(|()| Exit::Done)
     }
 }
 

@@ -1,6 +1,5 @@
 //! `checkout`
 
-use std::fmt::Write as _;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -11,9 +10,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal;
-
-const PATHS_SHOWN: usize = 20;
+use crate::words::section;
 
 /// Write a run's frozen files into a new folder, each checked against its id
 #[derive(clap::Args)]
@@ -38,64 +35,52 @@ struct Report {
     written: CheckedOut,
 }
 
-pub fn run(Arguments { run, folder, inputs }: Arguments, context: &Context) -> Result {
-    let evidence = context.evidence()?;
-    let (ledger, stream) = evidence.stream(evidence.find_stream(&run)?)?;
-    let (run, mut tree) = (stream.id, None);
-    if stream.purpose.run().is_none() {
-        let hint = stream.purpose.cites().map_or("`scoreproof leaderboard` lists runs".into(), |cited| {
-            format!("it is about run {}", cited.stream.short())
-        });
-        return Err(
-            Failure::new(format!("the {} {} is not a run", stream.purpose.noun(), run.short())).hint(hint)
-        );
-    }
-    ledger.visit(stream, |entry, _| match entry.event {
-        Event::Run(RunEvent::SubmissionFrozen(frozen)) if !inputs => tree = tree.or(Some(frozen.tree)),
-        Event::Run(RunEvent::WorkspaceBuilt(built)) if inputs => tree = tree.or(Some(built.tree)),
-        _ => {}
-    })?;
-    let tree = tree.ok_or_else(|| {
-        Failure::new(format!("run {} has no frozen files", run.short()))
-            .hint(format!("it is still running, or was cut off: see `scoreproof log {}`", run.short()))
-            .exit(Exit::NotEstablished)
-    })?;
-    let written = checkout(&evidence, &evidence.tree(tree)?, &folder).map_err(|error| match &error {
-        Error::Io { cause, .. } if cause.kind() == ErrorKind::DirectoryNotEmpty => {
-            Failure::new(error).hint("nothing is written over: give a new or empty folder")
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result {
+        let Self { run, folder, inputs } = self;
+        let evidence = context.evidence()?;
+        let (ledger, stream) = evidence.stream(evidence.find_stream(&run)?)?;
+        let (run, mut tree) = (stream.id, None);
+        if stream.purpose.run().is_none() {
+            let hint = stream.purpose.cites().map_or("`scoreproof leaderboard` lists runs".into(), |cited| {
+                format!("it is about run {}", cited.stream.short())
+            });
+            return Err(Failure::new(format!("the {} {} is not a run", stream.purpose.noun(), run.short()))
+                .hint(hint));
         }
-        _ => error.into(),
-    })?;
-    let report = Report { run, tree, folder, written };
-    context.report(&report, describe)?;
-    Ok(match (report.written.damaged.is_empty(), report.written.missing.is_empty()) {
-        (false, _) => Exit::Contradicted,
-        (true, false) => Exit::NotEstablished,
-        (true, true) => Exit::Done,
-    })
+        ledger.visit(stream, |entry, _| match entry.event {
+            Event::Run(RunEvent::SubmissionFrozen(frozen)) if !inputs => tree = tree.or(Some(frozen.tree)),
+            Event::Run(RunEvent::WorkspaceBuilt(built)) if inputs => tree = tree.or(Some(built.tree)),
+            _ => {}
+        })?;
+        let tree = tree.ok_or_else(|| {
+            Failure::new(format!("run {} has no frozen files", run.short()))
+                .hint(format!("it is still running, or was cut off: see `scoreproof log {}`", run.short()))
+                .exit(Exit::NotEstablished)
+        })?;
+        let written = checkout(&evidence, &evidence.tree(tree)?, &folder).map_err(|error| match &error {
+            Error::Io { cause, .. } if cause.kind() == ErrorKind::DirectoryNotEmpty => {
+                Failure::new(error).hint("nothing is written over: give a new or empty folder")
+            }
+            _ => error.into(),
+        })?;
+        let report = Report { run, tree, folder, written };
+        context.report(&report, describe)?;
+        Ok(match (report.written.damaged.is_empty(), report.written.missing.is_empty()) {
+            (false, _) => Exit::Contradicted,
+            (true, false) => Exit::NotEstablished,
+            (true, true) => Exit::Done,
+        })
+    }
 }
 
 fn describe(Report { run, folder, written, .. }: &Report) -> String {
     let CheckedOut { files, bytes, links, never_stored, missing, damaged } = written;
-    let mut text = format!(
+    format!(
         "Wrote run {} to {} (files: {files}, bytes: {bytes}, links: {links})\n",
         run.short(),
         folder.display()
-    );
-    for (title, paths) in [
-        ("Listed, but never stored:", never_stored),
-        ("Not here; ask the ledger's owner for them:", missing),
-        ("Damaged, and not written; restore them from another copy:", damaged),
-    ] {
-        if !paths.is_empty() {
-            let _ = writeln!(text, "{title}");
-        }
-        for path in paths.iter().take(PATHS_SHOWN) {
-            let _ = writeln!(text, "  {}", terminal::one_line(path));
-        }
-        if paths.len() > PATHS_SHOWN {
-            let _ = writeln!(text, "  and {} more, which --json lists", paths.len() - PATHS_SHOWN);
-        }
-    }
-    text
+    ) + &section("Listed, but never stored:", never_stored.clone())
+        + &section("Not here; ask the ledger's owner for them:", missing.clone())
+        + &section("Damaged, and not written; restore them from another copy:", damaged.clone())
 }

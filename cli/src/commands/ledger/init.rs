@@ -30,23 +30,26 @@ struct Report {
     keys_folder: PathBuf,
 }
 
-pub fn run(Arguments { origin, sigsum_origin }: Arguments, context: &Context) -> Result {
-    let (home, created) = (Home::from_environment()?, !context.ledger.join(layout::CHECKPOINT).exists());
-    let origin = if sigsum_origin { Some(home.default_key()?.public().sigsum_origin()) } else { origin };
-    let reader = Ledger::open_or_create(&context.ledger, &home, origin.as_deref())?.reader()?;
-    let catalog = reader.catalog();
-    if origin.is_some_and(|origin| origin != catalog.origin()) {
-        let message = format!("{} already holds the ledger {}", context.ledger.display(), catalog.origin());
-        return Err(Failure::new(message).hint("an origin never changes: give --ledger another folder"));
-    }
-    let report = Report {
-        ledger: context.ledger.clone(),
-        created,
-        origin: catalog.origin().into(),
-        key: tlog::log_key(catalog),
-        keys_folder: home.keys_folder(),
-    };
-    context.report(&report, |Report { ledger, origin, key, keys_folder, .. }| {
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result {
+        let Self { origin, sigsum_origin } = self;
+        let (home, created) = (Home::from_environment()?, !context.ledger.join(layout::CHECKPOINT).exists());
+        let origin = if sigsum_origin { Some(home.default_key()?.public().sigsum_origin()) } else { origin };
+        let reader = Ledger::open_or_create(&context.ledger, &home, origin.as_deref())?.reader()?;
+        let catalog = reader.catalog();
+        if origin.is_some_and(|origin| origin != catalog.origin()) {
+            let message =
+                format!("{} already holds the ledger {}", context.ledger.display(), catalog.origin());
+            return Err(Failure::new(message).hint("an origin never changes: give --ledger another folder"));
+        }
+        let report = Report {
+            ledger: context.ledger.clone(),
+            created,
+            origin: catalog.origin().into(),
+            key: tlog::log_key(catalog),
+            keys_folder: home.keys_folder(),
+        };
+        context.report(&report, |Report { ledger, origin, key, keys_folder, .. }| {
         format!(
             "{} the ledger {origin} in {}\npublic key   {key}\nprivate key  in {}: back it up, and never share it\n\
              Readers pin this ledger with the output of `scoreproof key policy`.",
@@ -55,5 +58,6 @@ pub fn run(Arguments { origin, sigsum_origin }: Arguments, context: &Context) ->
             keys_folder.display(),
         )
     })?;
-    Ok(Exit::Done)
+        Ok(Exit::Done)
+    }
 }

@@ -58,42 +58,44 @@ fn parse_time(text: &str, for_a_day: Time) -> std::result::Result<Timestamp, &'s
     )
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Result {
-    let evidence = context.evidence()?;
-    let chain = |name: &String| match name.trim().eq_ignore_ascii_case("catalog") {
-        true => Ok(Chain::Catalog),
-        false => Ok(Chain::Stream(evidence.find_stream(name)?)),
-    };
-    let filter = Filter {
-        chains: arguments.streams.iter().chain(&arguments.stream).map(chain).collect::<Result<_>>()?,
-        kinds: arguments.kind.iter().map(|kind| kind.trim().to_lowercase()).collect(),
-        since: arguments.since,
-        until: arguments.until,
-    };
-    let listing = Listing::new(&evidence, &filter, &crate::context::index(&evidence));
-    let unknown = |wanted: &&String| !Event::kinds().iter().any(|kind| Filter::names(wanted, kind));
-    if let Some(kind) = filter.kinds.iter().find(unknown) {
-        // A later release may have written kinds that this one does not know.
-        let mut found = false;
-        listing.visit(|entry| {
-            found = Filter::names(kind, entry.event.kind());
-            !found
-        })?;
-        if !found {
-            let hint = format!("the kinds are {}", Event::kinds().join(", "));
-            return Err(Failure::new(format!("no entry is of the kind `{kind}`")).hint(hint));
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result {
+        let evidence = context.evidence()?;
+        let chain = |name: &String| match name.trim().eq_ignore_ascii_case("catalog") {
+            true => Ok(Chain::Catalog),
+            false => Ok(Chain::Stream(evidence.find_stream(name)?)),
+        };
+        let filter = Filter {
+            chains: self.streams.iter().chain(&self.stream).map(chain).collect::<Result<_>>()?,
+            kinds: self.kind.iter().map(|kind| kind.trim().to_lowercase()).collect(),
+            since: self.since,
+            until: self.until,
+        };
+        let listing = Listing::new(&evidence, &filter, &crate::context::index(&evidence));
+        let unknown = |wanted: &&String| !Event::kinds().iter().any(|kind| Filter::names(wanted, kind));
+        if let Some(kind) = filter.kinds.iter().find(unknown) {
+            // A later release may have written kinds that this one does not know.
+            let mut found = false;
+            listing.visit(|entry| {
+                found = Filter::names(kind, entry.event.kind());
+                !found
+            })?;
+            if !found {
+                let hint = format!("the kinds are {}", Event::kinds().join(", "));
+                return Err(Failure::new(format!("no entry is of the kind `{kind}`")).hint(hint));
+            }
         }
-    }
-    match print(&listing, arguments.limit.unwrap_or(u64::MAX), context.json)? {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            return Err(Failure::new(format!("stdout: {error}")));
+        match print(&listing, self.limit.unwrap_or(u64::MAX), context.json)? {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                return Err(Failure::new(format!("stdout: {error}")));
+            }
+            _ => {}
         }
-        _ => {}
+        let as_text = Context { json: false, ..context.clone() };
+        let exits: Vec<_> =
+            listing.unreadable.into_iter().map(|error| as_text.show(Failure::from(error))).collect();
+        Ok(exits.into_iter().min_by_key(|&exit| exit as u8).unwrap_or(Exit::Done))
     }
-    let as_text = Context { json: false, ..context.clone() };
-    let exits: Vec<_> =
-        listing.unreadable.into_iter().map(|error| as_text.show(Failure::from(error))).collect();
-    Ok(exits.into_iter().min_by_key(|&exit| exit as u8).unwrap_or(Exit::Done))
 }
 
 /// Entry by entry, since there may be millions, and no further than anyone reads.

@@ -38,51 +38,54 @@ struct Report {
     counts: Counts,
 }
 
-pub fn run(Arguments { file, label }: Arguments, context: &Context) -> Result {
-    let input = open(file)?;
-    let ledger = context.ledger()?;
-    let mut writer = ledger.open_stream(Purpose::Record { label })?;
-    let stream = writer.id();
-    terminal::note(&format!("recording into stream {}", stream.short()));
-    let durable = |lines| match context.json {
-        true => terminal::note(&format!("durable {lines}")),
-        // A harness that has stopped listening is still recorded.
-        false => drop(terminal::print(&format!("durable {lines}"))),
-    };
-    let mut shown = 0;
-    let recorded = record::record(&mut writer, input, |progress| match progress {
-        Progress::Durable(lines) => durable(lines),
-        Progress::Rejected(line) if shown < REJECTIONS_SHOWN => {
-            shown += 1;
-            terminal::note(&format!("rejected line {}: {}", line.line, terminal::one_line(&line.reason)));
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result {
+        let Self { file, label } = self;
+        let input = open(file)?;
+        let ledger = context.ledger()?;
+        let mut writer = ledger.open_stream(Purpose::Record { label })?;
+        let stream = writer.id();
+        terminal::note(&format!("recording into stream {}", stream.short()));
+        let durable = |lines| match context.json {
+            true => terminal::note(&format!("durable {lines}")),
+            // A harness that has stopped listening is still recorded.
+            false => drop(terminal::print(&format!("durable {lines}"))),
+        };
+        let mut shown = 0;
+        let recorded = record::record(&mut writer, input, |progress| match progress {
+            Progress::Durable(lines) => durable(lines),
+            Progress::Rejected(line) if shown < REJECTIONS_SHOWN => {
+                shown += 1;
+                terminal::note(&format!("rejected line {}: {}", line.line, terminal::one_line(&line.reason)));
+            }
+            Progress::Rejected(_) => {}
+        });
+        let sealed = recorded.and_then(|counts| Ok(Report { stream, seal: ledger.seal(writer)?.id, counts }));
+        let report = sealed.map_err(|error| {
+            let hint = format!(
+                "every line reported durable is safe; `scoreproof seal {}` closes the stream",
+                stream.short()
+            );
+            Failure::from(error).hint(hint)
+        })?;
+        let Counts { lines, events, rejected } = report.counts;
+        if lines == 0 {
+            durable(0);
         }
-        Progress::Rejected(_) => {}
-    });
-    let sealed = recorded.and_then(|counts| Ok(Report { stream, seal: ledger.seal(writer)?.id, counts }));
-    let report = sealed.map_err(|error| {
-        let hint = format!(
-            "every line reported durable is safe; `scoreproof seal {}` closes the stream",
-            stream.short()
-        );
-        Failure::from(error).hint(hint)
-    })?;
-    let Counts { lines, events, rejected } = report.counts;
-    if lines == 0 {
-        durable(0);
-    }
-    terminal::note(&format!(
-        "sealed stream {} (events: {events}, rejected lines: {rejected})",
-        stream.short()
-    ));
-    if rejected > 0 {
         terminal::note(&format!(
-            "hint: give one JSON object a line, as `jq -c` writes them; `scoreproof log {} --kind record.rejected` \
-             lists the rejected lines, which are kept",
+            "sealed stream {} (events: {events}, rejected lines: {rejected})",
             stream.short()
         ));
+        if rejected > 0 {
+            terminal::note(&format!(
+                "hint: give one JSON object a line, as `jq -c` writes them; `scoreproof log {} --kind record.rejected` \
+             lists the rejected lines, which are kept",
+                stream.short()
+            ));
+        }
+        context.report(&report, |_| String::new())?;
+        Ok(if rejected > 0 { Exit::Contradicted } else { Exit::Done })
     }
-    context.report(&report, |_| String::new())?;
-    Ok(if rejected > 0 { Exit::Contradicted } else { Exit::Done })
 }
 
 fn open(file: Option<PathBuf>) -> Result<Box<dyn Read + Send>> {

@@ -26,14 +26,17 @@ pub struct Arguments {
     id: String,
 }
 
-pub fn run(Arguments { id }: Arguments, context: &Context) -> Result {
-    let evidence = context.evidence()?;
-    let found = index::find(&evidence, &id, &crate::context::index(&evidence))?;
-    match found {
-        Found::Entry(entry) => context.report(&Shown::from(&*entry), |_| describe(&entry, &evidence))?,
-        Found::Blob(blob) => show_blob(blob, &evidence, context)?,
+impl Arguments {
+    pub fn run(self, context: &Context) -> Result {
+        let Self { id } = self;
+        let evidence = context.evidence()?;
+        let found = index::find(&evidence, &id, &crate::context::index(&evidence))?;
+        match found {
+            Found::Entry(entry) => context.report(&Shown::from(&*entry), |_| describe(&entry, &evidence))?,
+            Found::Blob(blob) => show_blob(blob, &evidence, context)?,
+        }
+        Ok(Exit::Done)
     }
-    Ok(Exit::Done)
 }
 
 fn describe(entry: &Entry, evidence: &Evidence) -> String {

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use scoreproof_fixtures::demo::ScriptedAgent;
 use scoreproof_ledger::task::Mode;
 use scoreproof_runner::presets::Preset;
@@ -98,20 +99,10 @@ struct KeepingArguments {
     max_output_mib: u32,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ModeName {
-    #[value(alias = "e2e")]
-    EndToEnd,
-    Stagewise,
-}
-
-impl From<ModeName> for Mode {
-    fn from(name: ModeName) -> Self {
-        match name {
-            ModeName::EndToEnd => Self::EndToEnd,
-            ModeName::Stagewise => Self::Stagewise,
-        }
-    }
+pub fn mode_parser() -> impl TypedValueParser<Value = Mode> {
+    let names =
+        PossibleValuesParser::new([PossibleValue::new("end-to-end").alias("e2e"), "stagewise".into()]);
+    names.map(|name| if name.eq_ignore_ascii_case("stagewise") { Mode::Stagewise } else { Mode::EndToEnd })
 }
 
 #[derive(Clone, Copy, ValueEnum)]

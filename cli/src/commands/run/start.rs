@@ -6,13 +6,14 @@ use std::sync::Arc;
 use indicatif::HumanBytes;
 use scoreproof_fixtures::demo::ScriptedAgent;
 use scoreproof_ledger::event::{Accuracy, Outcome};
+use scoreproof_ledger::task::Mode;
 use scoreproof_runner::presets;
 use scoreproof_runner::run::{self, Agent, Finished, Isolation, Joining, Progress};
 use scoreproof_tasks as task;
 use serde::Serialize;
 
 use super::claim;
-use super::options::{ModeName, Shared, stop_on_signals};
+use super::options::{Shared, mode_parser, stop_on_signals};
 use crate::commands::judge::probe;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
@@ -38,8 +39,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     system: Option<String>,
     /// One run through all stages, or one run for each [default: end-to-end, if the task has it]
-    #[arg(long, value_enum, ignore_case = true)]
-    mode: Option<ModeName>,
+    #[arg(long, ignore_case = true, value_parser = mode_parser())]
+    mode: Option<Mode>,
     /// Run only this stage of a stagewise workflow
     #[arg(long)]
     stage: Option<String>,
@@ -73,7 +74,7 @@ impl Arguments {
         };
         self.shared.refuse_unused([&options])?;
         (options.system, options.mode, options.stage) =
-            (self.system.or(options.system), self.mode.map(Into::into), self.stage);
+            (self.system.or(options.system), self.mode, self.stage);
         options.observer = Arc::new(show_progress);
         let ledger = context.ledger()?;
         options.joining = match &self.retry {

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use scoreproof_ledger::event::Outcome;
-use scoreproof_ledger::task::JudgeSpec;
+use scoreproof_ledger::task::{JudgeSpec, Mode};
 use scoreproof_ledger::{Error as LedgerError, Evidence, Home};
 use scoreproof_runner::run::{self, Agent, Options};
 use scoreproof_runner::sweep::{self, Pace, Progress, Row, Size, Sweep, slurm};
 use scoreproof_runner::{judge, sandbox};
 use serde::Serialize;
 
-use super::options::{ModeName, Shared, split_words, stop_on_signals};
+use super::options::{Shared, mode_parser, split_words, stop_on_signals};
 use super::start;
 use crate::commands::judge::advice::{self, Situation};
 use crate::commands::judge::{evaluate, probe};
@@ -41,8 +41,8 @@ pub struct Arguments {
     #[arg(long, required = true, num_args = 1.., value_name = "NAME[=COMMAND]")]
     agent: Vec<String>,
     /// One mode or both [default: end-to-end, where the task has it]
-    #[arg(long, value_enum, ignore_case = true, value_delimiter = ',')]
-    mode: Vec<ModeName>,
+    #[arg(long, ignore_case = true, value_delimiter = ',', value_parser = mode_parser())]
+    mode: Vec<Mode>,
     /// Run only these stages of stagewise workflows
     #[arg(long, value_delimiter = ',')]
     stage: Vec<String>,
@@ -137,7 +137,7 @@ impl Arguments {
         let sweep = Sweep {
             tasks: sweep::load_tasks(&self.task)?,
             systems,
-            modes: self.mode.into_iter().map(Into::into).collect(),
+            modes: self.mode.into_iter().collect(),
             stages: self.stage,
             repeats: self.repeat.get(),
             jobs: self.jobs.map(NonZeroUsize::get),

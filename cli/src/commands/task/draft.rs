@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_runner::judge::{Change, Drafter, Options};
+use scoreproof_runner::judge::Drafter;
 use scoreproof_tasks::Problem;
 use scoreproof_tasks::draft::{self, Error, Request, UnfoundQuote};
 use serde::Serialize;
 
 use super::check::{Summary, problems_text};
+use crate::commands::judge::reach::Reach;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
@@ -38,18 +39,8 @@ pub struct Arguments {
     /// openai:MODEL, anthropic:MODEL or claude-code:MODEL. The draft pins it as its judge
     #[arg(long, visible_alias = "judge", default_value = "anthropic:claude-opus-5")]
     model: JudgeSpec,
-    /// The model server [default: OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the provider]
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// Change how requests reach the model, as `judge --delivery` does
-    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
-    delivery: Vec<Change>,
-    /// How often a failed request is sent again, for each step
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_resends)]
-    max_resends: u32,
-    /// Run the Claude Code CLI without file isolation
-    #[arg(long)]
-    no_isolation: bool,
+    #[command(flatten)]
+    reach: Reach,
 }
 
 #[derive(Serialize)]
@@ -75,13 +66,11 @@ enum Checked {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { paper, code, out, model, base_url, delivery, max_resends, no_isolation } = self;
+        let Self { paper, code, out, model, reach } = self;
         let folder =
             out.unwrap_or_else(|| format!("{}-task", paper.file_stem().unwrap_or_default().display()).into());
-        let options =
-            Options { base_url, delivery, max_resends, isolate: !no_isolation, ..Options::default() };
         let request = Request { paper, code, folder };
-        let model = Drafter { ledger: context.ledger()?, spec: model, options };
+        let model = Drafter { ledger: context.ledger()?, spec: model, options: reach.options() };
         let draft = draft::draft(&model, &request, &mut |step, problems| match problems {
             0 => terminal::note(&format!("drafting {step}")),
             _ => terminal::note(&format!("mending {} in {step}", count(problems, "problem"))),

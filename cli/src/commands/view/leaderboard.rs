@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use scoreproof_ledger::index::Index;
 use scoreproof_ledger::task::Mode;
-use scoreproof_ledger::{Error, Evidence, Fraction, Home, StreamId, TaskId};
+use scoreproof_ledger::{Error, Evidence, Fraction, StreamId, TaskId};
 use scoreproof_replay::leaderboard::{Conditions, Filter, Leaderboard, State, Summary, Usage, View};
 use serde::Serialize;
 
@@ -74,7 +73,7 @@ impl Chosen {
         let mode = self.mode.as_ref().map(named);
         let filter =
             Filter { tasks: self.task.clone(), systems: systems.into(), without: without.into(), mode };
-        let index = Index::open(Home::from_environment().ok().as_ref(), &evidence.ledgers()[0]);
+        let index = crate::context::index(evidence);
         progress::spinner("scoring", || Leaderboard::of(evidence, &index, &filter)).map_err(|error| {
             match error {
                 Error::UnknownId { what, prefix } => {

@@ -1,10 +1,10 @@
 //! `scoreproof report`.
 
-use std::io::{Read as _, Write as _};
+use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::bundle::{Choice, Selection, Source};
-use scoreproof_ledger::{At as _, Evidence, Home};
+use scoreproof_ledger::{Evidence, Home};
 use scoreproof_replay::leaderboard::Against;
 use scoreproof_replay::words::count;
 use scoreproof_report::Checked;
@@ -98,7 +98,7 @@ pub fn write(
     let checked = Checked::of_verdict(&selection, &verdict, command(paths));
     let report = progress::spinner("drawing", || scoreproof_report::render(&selection, &checked, against))?;
     against::check(&report.leaderboard)?;
-    save(out, &report.html).at(out)?;
+    scoreproof_ledger::disk::save(out, &report.html)?;
     Ok(Written {
         out: out.into(),
         bytes: report.html.len(),
@@ -127,18 +127,6 @@ fn is_replaceable(out: &Path) -> bool {
             && read(&mut head).is_ok()
             && (head.is_empty()
                 || String::from_utf8_lossy(&head).contains(r#"name="generator" content="scoreproof""#))
-}
-
-/// The file appears whole or not at all.
-fn save(out: &Path, html: &str) -> std::io::Result<()> {
-    let absolute = std::path::absolute(out)?;
-    let folder = absolute.parent().unwrap_or(&absolute);
-    std::fs::create_dir_all(folder)?;
-    let mut partial = tempfile::Builder::new()
-        .suffix(".partial")
-        .make_in(folder, |path| std::fs::File::create_new(path))?;
-    partial.write_all(html.as_bytes())?;
-    partial.persist(out).map(drop).map_err(Into::into)
 }
 
 fn render(written: &Written) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Seek as _};
+use std::io::Seek as _;
 use std::path::Path;
 
 use serde::Serialize;
@@ -42,21 +42,15 @@ pub fn export(
         Err(stops) => return Ok(Err(stops)),
     };
 
-    let absolute = std::path::absolute(target).at(target)?;
-    let folder = absolute.parent().unwrap_or(&absolute);
-    disk::create_folder(folder)?;
-    let partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path));
-    let partial = partial.at(target)?;
-    let mut file = partial.as_file();
-    let mut exported = pack(selection, extras, &key, file, target, true)?;
-    if exported.unpacked_bytes > unpacked_limit(exported.bytes) {
+    disk::write_whole(target, |mut file| {
+        let exported = pack(selection, extras, &key, file, target, true)?;
+        if exported.unpacked_bytes <= unpacked_limit(exported.bytes) {
+            return Ok(Ok(exported));
+        }
         // Readers would take it for a zip bomb.
         file.set_len(0).and_then(|()| file.rewind()).at(target)?;
-        exported = pack(selection, extras, &key, file, target, false)?;
-    }
-    file.sync_all().at(target)?;
-    partial.persist(target).map_err(io::Error::from).at(target)?;
-    disk::sync_folder(folder).map(|()| Ok(exported))
+        pack(selection, extras, &key, file, target, false).map(Ok)
+    })
 }
 
 fn pack(

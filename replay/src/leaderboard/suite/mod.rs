@@ -16,7 +16,7 @@ use scoreproof_ledger::{Evidence, Fraction, TaskId};
 use scoreproof_rules::scoring;
 
 use super::{Conditions, State, Summary};
-use crate::statistics::{interval, mean};
+use crate::statistics::interval;
 use crate::words::{count, scope};
 
 /// What systems are held against, beside each other.
@@ -77,7 +77,7 @@ struct Estimate {
 impl Estimate {
     fn of<'a>(values: impl Iterator<Item = &'a Fraction> + Clone) -> Self {
         let floats: Vec<f64> = values.clone().map(Fraction::approximate).collect();
-        Self { mean: mean(values), interval: interval(&floats), tasks: floats.len() }
+        Self { mean: Fraction::mean(values), interval: interval(&floats), tasks: floats.len() }
     }
 
     /// No mean can lie outside its scale.
@@ -175,7 +175,10 @@ impl League {
             systems.into_par_iter().map(|(name, own)| league.system(name, &own)).collect();
         let root = &league.profile.root;
         systems.sort_by_cached_key(|it| {
-            std::cmp::Reverse((league.has_all(it, root), mean(it.values(root).map(|(_, value)| value))))
+            std::cmp::Reverse((
+                league.has_all(it, root),
+                Fraction::mean(it.values(root).map(|(_, value)| value)),
+            ))
         });
         league.systems = systems;
         league
@@ -211,7 +214,7 @@ impl League {
                 let scored = || repeats.iter().filter(|repeat| repeat.points(&stage.id).is_some());
                 for node in stage.walk() {
                     given.extend(
-                        mean(scored().filter_map(|repeat| repeat.points(&node.id)))
+                        Fraction::mean(scored().filter_map(|repeat| repeat.points(&node.id)))
                             .map(|value| (&node.id, value)),
                     );
                 }

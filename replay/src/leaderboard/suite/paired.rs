@@ -6,7 +6,6 @@ use scoreproof_ledger::task::ScoreNode;
 
 use super::means::tasks_cell;
 use super::{Estimate, Field, Key, League, System};
-use crate::statistics::mean;
 use crate::table::{Cell, Column, Table};
 
 const PAIRED: &str =
@@ -100,7 +99,7 @@ pub fn ablation(ablated: &League, leagues: &[League]) -> Vec<Table> {
             table.push([system.name.as_str().into()].into_iter().chain(paired.cells(full, node)));
         }
         let over_systems = |side: fn(&Paired) -> &Estimate| {
-            mean(both.iter().filter_map(|(_, paired)| side(paired).mean.as_ref()))
+            Fraction::mean(both.iter().filter_map(|(_, paired)| side(paired).mean.as_ref()))
         };
         let [from, to, difference] =
             [over_systems(|it| &it.from), over_systems(|it| &it.to), over_systems(|it| &it.difference)];

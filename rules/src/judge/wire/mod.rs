@@ -105,11 +105,7 @@ pub enum FailureKind {
     RepairMovedRating,
 }
 
-impl std::fmt::Display for FailureKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(FailureKind);
 
 /// One model, reached in one way.
 #[derive(Clone, Copy)]

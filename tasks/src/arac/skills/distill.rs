@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use scoreproof_ledger::files::name_of;
 use scoreproof_ledger::{At as _, StreamId};
 use scoreproof_rules::judge::ordered::Json;
 use scoreproof_rules::judge::schema::{list, one_of, record, typed};
@@ -94,10 +95,6 @@ pub fn distill(model: &dyn Model, folder: &Path, watch: &mut dyn FnMut(&str)) ->
         remarks,
         stream,
     })
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn entries(folder: &Path) -> Result<BTreeSet<PathBuf>, Error> {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub use distill::{Distilled, distill};
 pub use rerank::{Reranked, rerank};
 use scoreproof_ledger::task::JudgeSpec;
-use scoreproof_ledger::{At as _, BlobId, json};
+use scoreproof_ledger::{BlobId, json};
 use scoreproof_rules::judge::checks::citations::title_key;
 pub use search::{Hit, Index};
 use serde::{Deserialize, Serialize};
@@ -123,8 +123,7 @@ impl Library {
     pub fn save(&self, path: &Path) -> scoreproof_ledger::Result<()> {
         let file = LibraryFile { version: Some(self.version()), entries: &self.entries };
         let text = serde_json::to_string_pretty(&file).expect("entries are plain data") + "\n";
-        let partial = path.with_added_extension("partial");
-        std::fs::write(&partial, text).and_then(|()| std::fs::rename(&partial, path)).at(path)
+        scoreproof_ledger::disk::save(path, text)
     }
 }
 

@@ -103,12 +103,21 @@ impl Files {
     }
 }
 
-/// Acts as `agent` in the workspace that this process was started in.
-pub fn work_as(agent: ScriptedAgent) -> Result {
-    let client = recorder::Client::find()?;
-    let worked =
-        agent.work(Path::new("."), &mut |report| client.record(report).map(drop).map_err(io::Error::other));
-    worked
-        .map(|()| Exit::Done)
-        .map_err(|error| Failure::new(error).hint("this agent works only on the demo task"))
+/// One of the demo's agents, inside its workspace
+#[derive(clap::Args)]
+pub struct Act {
+    #[arg(value_parser = |name: &str| ScriptedAgent::named(name).ok_or("use scripted-careful or scripted-hasty"))]
+    agent: ScriptedAgent,
+}
+
+impl Act {
+    pub fn run(self, _: &Context) -> Result {
+        let client = recorder::Client::find()?;
+        let worked = self
+            .agent
+            .work(Path::new("."), &mut |report| client.record(report).map(drop).map_err(io::Error::other));
+        worked
+            .map(|()| Exit::Done)
+            .map_err(|error| Failure::new(error).hint("this agent works only on the demo task"))
+    }
 }
