@@ -6,5 +6,5 @@ if [ ! -x "$SCOREPROOF_TOOLS/agents/bin/kimi" ]; then
     --allow-scripts=@anthropic-ai/claude-code \
     @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 @moonshot-ai/kimi-code@2.11.1
 fi
-apt_install bubblewrap python3 strace
+apt_install bubblewrap bzip2 git python3 python3-pip python3-venv strace xz-utils zstd
 type_check fixtures/runtime/record_claim_event.py

@@ -130,7 +130,12 @@ impl Prepared {
     fn earlier(&self, ledger: &Ledger) -> scoreproof_ledger::Result<Option<StreamId>> {
         let (evidence, purpose) = (Evidence::new(vec![ledger.reader()?]), self.purpose());
         let own = evidence.ledgers()[0].catalog().streams();
-        for info in own.iter().filter(|info| info.purpose == purpose && info.seal.is_some()) {
+        for info in own.iter().filter(|info| info.purpose == purpose) {
+            if info.seal.is_none() {
+                // It was cut off, unless another process is still at it.
+                let _ = ledger.seal_abandoned(info.id);
+                continue;
+            }
             let same = |import: Import| {
                 let mut pairs = import.events.iter().zip(&self.events);
                 import.whole

@@ -53,6 +53,9 @@ impl From<Error> for Failure {
             Error::NoKey { .. } => {
                 "only its owner writes to a ledger: point SCOREPROOF_HOME at the key, or use your own ledger with --ledger"
             }
+            Error::ExposedKey(_) => {
+                "`chmod 600` it, and if anyone may have read it, run `scoreproof key rotate`"
+            }
             Error::DamagedKey(_) => "restore the key from your backup",
             Error::DamagedEntry { .. } | Error::DamagedBlob(_) | Error::Malformed { .. } => RESTORE,
             Error::Checkpoint { .. } | Error::LostEntries { .. } | Error::DamagedAttestation { .. } => {
@@ -63,7 +66,9 @@ impl From<Error> for Failure {
             }
             Error::Unreadable { .. } => "flatten it, or store it as a file",
             Error::Refused(_) => "`scoreproof log` shows what the catalog holds",
-            Error::EntryTooLarge { .. } | Error::BlobTooLarge { .. } => "split or shorten it",
+            Error::EntryTooLarge { .. } | Error::BlobTooLarge { .. } | Error::PastLimit(_) => {
+                "split or shorten it"
+            }
             Error::MissingStream(_) | Error::MissingBlob(_) => {
                 "ask the ledger's owner for a bundle that holds it"
             }

@@ -29,6 +29,8 @@ pub enum Error {
     NoKey { key: PublicKey, folder: PathBuf },
     #[error("{0} is not a private key")]
     DamagedKey(PathBuf),
+    #[error("other users can read the private key {0}")]
+    ExposedKey(PathBuf),
     #[error("entry {seq} of {chain}: {fault}")]
     DamagedEntry { chain: Chain, seq: u64, fault: EntryFault },
     #[error("{path}: {fault}")]
@@ -57,6 +59,8 @@ pub enum Error {
     DamagedBlob(BlobId),
     #[error("blob {} is past the limit of {limit_bytes} bytes for its use", blob.short())]
     BlobTooLarge { blob: BlobId, limit_bytes: u64 },
+    #[error("{0}, which is past what the evaluator reads")]
+    PastLimit(String),
     #[error("blob {} is not a valid {what}: {reason}", blob.short())]
     Malformed { blob: BlobId, what: &'static str, reason: String },
     #[error("no {what} has an id that starts with `{prefix}`")]

@@ -139,6 +139,11 @@ impl Evidence {
         Ok(HashCheck::new(self.open_unchecked(id)?, id))
     }
 
+    /// As [`Self::open_blob`], for one of a task's held-back files, without its salt.
+    pub fn open_held_back(&self, id: BlobId) -> Result<impl Read + Send + '_> {
+        crate::task::salt::after_line(self.open_blob(id)?).at(layout::blob(id))
+    }
+
     pub(crate) fn open_unchecked(&self, id: BlobId) -> Result<Box<dyn Read + Send + '_>> {
         let path = layout::blob(id);
         for files in self.stores() {

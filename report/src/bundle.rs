@@ -5,7 +5,7 @@ use std::path::Path;
 
 use scoreproof_ledger::bundle::{self, Choice, Exported, Extras, Revealed, Selection, Stop, Withheld};
 use scoreproof_ledger::catalog::StreamInfo;
-use scoreproof_ledger::{Ledger, Result, StreamId, tlog};
+use scoreproof_ledger::{Evidence, Home, Result, StreamId, tlog};
 use scoreproof_rules::score::{Unreadable, stated_scores};
 use scoreproof_verify::{Problem, preview_protocol};
 use serde::Serialize;
@@ -24,8 +24,13 @@ pub struct Bundle {
 }
 
 /// Writes the bundle of `choice` to `out`, or returns what stops it.
-pub fn export(ledger: &Ledger, choice: &Choice, out: &Path) -> Result<Result<Bundle, Vec<Stop>>> {
-    let selection = Selection::new(&ledger.evidence()?, choice)?;
+pub fn export(
+    evidence: &Evidence,
+    home: &Home,
+    choice: &Choice,
+    out: &Path,
+) -> Result<Result<Bundle, Vec<Stop>>> {
+    let selection = Selection::new(evidence, choice)?;
     let whole = selection.with_withheld();
     let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
     let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
@@ -37,7 +42,7 @@ pub fn export(ledger: &Ledger, choice: &Choice, out: &Path) -> Result<Result<Bun
         "scoreproof verify BUNDLE --trust trust.policy".into(),
     );
     let report = render(&selection, &checked, Default::default())?.html.into_bytes();
-    let exported = bundle::export(&selection, &Extras { scores, report }, ledger.home(), out)?;
+    let exported = bundle::export(&selection, &Extras { scores, report }, home, out)?;
     Ok(exported.map(|exported| Bundle { exported, contents, unscored }))
 }
 

@@ -4,13 +4,15 @@
 //! which are laid out here as files so that they can be read and cited like any other.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Cursor, Read as _};
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use scoreproof_ledger::event::{Channel, GatewayEvent, Location, RunEvent, SourcesFound, TextExtracted};
 use scoreproof_ledger::task::{Call, Wording};
 use scoreproof_ledger::tree::{Node, is_within};
-use scoreproof_ledger::{BlobId, Evidence, Result, json};
+use scoreproof_ledger::{At as _, BlobId, Evidence, Result, json};
 
 use crate::{Run, first_event};
 
@@ -22,6 +24,8 @@ pub const SOURCE_LOG: &str = "operator/sources.jsonl";
 pub(crate) const MAX_READ_BYTES: u64 = 64 << 20;
 /// A transcript is split into files of about this size, so that all of it can be read.
 const TRANSCRIPT_FILE_BYTES: u64 = 16 << 20;
+
+pub(crate) type Text<'a> = Box<dyn BufRead + Send + 'a>;
 
 pub struct Frozen<'a> {
     pub evidence: &'a Evidence,
@@ -77,6 +81,11 @@ impl File {
         Self::new(size, origin, content)
     }
 
+    /// It was only hashed.
+    pub fn is_left_out(&self) -> bool {
+        self.size > 0 && matches!(self.content, Content::Unreadable(_))
+    }
+
     pub fn blob(&self) -> Option<BlobId> {
         if let Content::Blob(blob) = self.content { Some(blob) } else { None }
     }
@@ -85,6 +94,12 @@ impl File {
 /// A path as JSON writes it, so that an odd name cannot pose as anything else.
 pub(crate) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+const SNIFFED_BYTES: usize = 8192;
+
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0)
 }
 
 /// The lines of a text, without their endings.
@@ -201,7 +216,9 @@ impl<'a> Frozen<'a> {
             _ if file.size > MAX_READ_BYTES => return Ok(Err("larger than 64 MiB".into())),
             Content::Blob(blob) => self.evidence.blob(*blob)?,
             Content::Pieces(pieces) => {
-                pieces.iter().map(|(_, blob)| self.evidence.blob(*blob)).collect::<Result<Vec<_>>>()?.concat()
+                let read: Vec<_> =
+                    pieces.par_iter().with_min_len(256).map(|(_, blob)| self.evidence.blob(*blob)).collect();
+                read.into_iter().collect::<Result<Vec<_>>>()?.concat()
             }
             Content::Rendered(bytes) => bytes.clone(),
         }))
@@ -214,14 +231,31 @@ impl<'a> Frozen<'a> {
             Some(Some(text)) => Ok(self.evidence.blob(text)?),
             Some(None) => Err("not readable as a PDF".into()),
             None => self.bytes(file)?.and_then(|bytes| {
-                let binary = bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(8192)].contains(&0);
-                if binary && file.blob().is_some() { Err("not text".into()) } else { Ok(bytes) }
+                if is_binary(&bytes) && file.blob().is_some() { Err("not text".into()) } else { Ok(bytes) }
             }),
         };
         Ok(bytes.map(|bytes| {
             String::from_utf8(bytes)
                 .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
         }))
+    }
+
+    /// As [`Self::text`], for a file of any size, and without a byte order mark.
+    pub(crate) fn open(&self, file: &File) -> Result<Result<Text<'a>, String>> {
+        const MARK: &str = "\u{feff}";
+        let Some(blob) = file.blob().filter(|_| file.extracted.is_none()) else {
+            let whole =
+                |text: String| Box::new(Cursor::new(text.trim_start_matches(MARK).to_owned())) as Text;
+            return Ok(self.text(file)?.map(whole));
+        };
+        let (mut input, mut head) = (self.evidence.open_blob(blob)?, Vec::new());
+        input.by_ref().take(SNIFFED_BYTES as u64).read_to_end(&mut head).at(blob.short())?;
+        if is_binary(&head) {
+            return Ok(Err("not text".into()));
+        }
+        let marks = head.chunks(MARK.len()).take_while(|bytes| *bytes == MARK.as_bytes()).count();
+        head.drain(..marks * MARK.len());
+        Ok(Ok(Box::new(BufReader::with_capacity(64 << 10, Cursor::new(head).chain(input)))))
     }
 
     /// Whether the record has this place. The answer never depends on text that may be withheld.

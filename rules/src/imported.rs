@@ -3,11 +3,12 @@
 //! These are the archivist's entries. Verification reads the archived files again, and compares.
 
 use jiff::Timestamp;
+use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
     AuditVerdict, ImportEvent, ImportedCall, ImportedCheck, ImportedFile, ImportedResults, ImportedScore,
     Purpose,
 };
-use scoreproof_ledger::{Event, Evidence, PublicKey, Result, StreamId};
+use scoreproof_ledger::{Event, Evidence, PublicKey, Reader, Result, StreamId};
 use serde::Serialize;
 
 pub struct Import {
@@ -74,12 +75,22 @@ impl Import {
         }))
     }
 
-    /// The imports whose entries are here, in the order of their opening.
+    /// The imports whose entries are here, in the order of their opening. One that was cut off and then made
+    /// again is passed over: it gave no score.
     pub fn ids(evidence: &Evidence) -> Vec<StreamId> {
-        let here = evidence.streams().filter(|(ledger, info)| {
-            matches!(info.purpose, Purpose::Import { .. }) && ledger.includes(info.id)
-        });
-        here.map(|(_, info)| info.id).collect()
+        let here = || {
+            evidence.streams().filter(|(ledger, info)| {
+                matches!(info.purpose, Purpose::Import { .. }) && ledger.includes(info.id)
+            })
+        };
+        let made_again = |ledger: &Reader, info: &StreamInfo| {
+            let mut later = here()
+                .filter(|(its, later)| std::ptr::eq(*its, ledger) && later.opened_seq > info.opened_seq);
+            info.seal.is_some()
+                && !info.is_complete()
+                && later.any(|(_, later)| later.purpose == info.purpose && later.is_complete())
+        };
+        here().filter(|(ledger, info)| !made_again(ledger, info)).map(|(_, info)| info.id).collect()
     }
 
     pub fn all(evidence: &Evidence) -> Result<Vec<Self>> {

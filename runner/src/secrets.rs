@@ -1,6 +1,6 @@
 //! Replaces the exact values of credentials with `[redacted:NAME]`, and says where.
 //!
-//! A value is also found as JSON would escape it. Any other encoding of it is not.
+//! A value is also found as JSON would escape it. Any other encoding of it stops an export.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -14,7 +14,7 @@ const MAX_OFFSETS: usize = 1000;
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// Each spelling of a value, with the name of its variable.
-    spellings: Vec<(String, Vec<u8>)>,
+    pub(crate) spellings: Vec<(String, Vec<u8>)>,
     searcher: Option<AhoCorasick>,
 }
 
@@ -64,7 +64,7 @@ impl Secrets {
         Self::of_spellings([self.spellings.clone(), more.spellings].concat())
     }
 
-    fn of_spellings(spellings: Vec<(String, Vec<u8>)>) -> Self {
+    pub(crate) fn of_spellings(spellings: Vec<(String, Vec<u8>)>) -> Self {
         let searcher = (!spellings.is_empty()).then(|| {
             let mut builder = AhoCorasick::builder();
             builder.match_kind(MatchKind::LeftmostLongest);

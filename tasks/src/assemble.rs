@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use scoreproof_fixtures::{prompts, templates};
 use scoreproof_ledger::task::{
     Blobs, ForbiddenSource, JudgeSettings, JudgeSpec, Network, Prompts, ReferenceEntry, Resources, Suite,
-    Task, TaskPackage, Wording,
+    Task, TaskPackage, Wording, salt,
 };
 use scoreproof_ledger::tlog::VerifierKey;
 use scoreproof_ledger::{PublicKey, json};
@@ -50,6 +50,9 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
         .filter_map(|key| problems.ok(&file.at.key("reviewers"), reviewer(key)))
         .collect();
 
+    if file.format.is_some_and(|format| !(1..=2).contains(&format)) {
+        problems.add(&file.at.key("format"), "this release reads formats 1 and 2");
+    }
     let network = network(package, problems);
     let stages = stages::plan(package, problems);
     let shared = shared(package, problems);
@@ -120,7 +123,15 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
         literature_cutoff: cutoff,
         reviewers,
         wording: blobs.add(json::encode(&wording)),
-        held_back: held_back.into_iter().map(|(name, bytes)| (name, blobs.add(bytes))).collect(),
+        held_back: held_back
+            .into_iter()
+            .map(|(name, bytes)| {
+                (
+                    name,
+                    blobs.add(if file.salts_files() { salt::with_line(&file.salt, &bytes) } else { bytes }),
+                )
+            })
+            .collect(),
         paper_derived: stages
             .iter()
             .flat_map(|stage| &stage.answer)

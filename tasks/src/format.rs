@@ -105,6 +105,8 @@ table! {
         notice: Option<String>,
         /// Any secret text. It keeps withheld wording from being confirmed by guessing.
         #[serde(default)] salt: String,
+        /// From 2 on, the salt also goes into labels, programs and Markdown answers. Default: 1.
+        format: Option<u32>,
         /// The last day on which a permitted source may have appeared, as YYYY-MM-DD.
         literature_cutoff: Option<String>,
         /// Public keys of people whose findings count towards the official score.
@@ -457,5 +459,12 @@ table! {
         #[serde(default)] files: Vec<String>,
         /// runs: its time limit. Default: 600.
         seconds: Option<u32>,
+    }
+}
+
+impl TaskFile {
+    /// It changes the task's id, so a package from before format 2 must ask for it.
+    pub(crate) fn salts_files(&self) -> bool {
+        !self.public && self.format >= Some(2)
     }
 }

@@ -270,8 +270,7 @@ impl<'a> Planner<'a, '_> {
 
     fn read_labels(&mut self, path: &str, metric: MetricKind, at: &Place) {
         let Some(bytes) = self.held_back.get(path) else { return };
-        let shape = labels::shape(&String::from_utf8_lossy(bytes), metric)
-            .map_err(|fault| format!("`{path}` {fault}"));
+        let shape = labels::shape(bytes, metric).map_err(|fault| format!("`{path}` {fault}"));
         self.labels.extend(self.problems.ok(at, shape).map(|shape| (path.into(), shape)));
     }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use regex::Regex;
+use scoreproof_ledger::task::salt;
 use scoreproof_ledger::tree::is_within;
 use scoreproof_ledger::{BlobId, Sha256};
 
@@ -77,7 +78,9 @@ pub(super) fn check(
 
 /// Files are compared by content, so that a copy or a link under another name is caught too.
 fn check_files(package: &Package, stages: &[StagePlan], scopes: &[Scope], problems: &mut Problems) {
-    let content = |bytes: &[u8]| Some(bytes.trim_ascii()).filter(|bytes| !bytes.is_empty()).map(BlobId::of);
+    let content = |bytes: &[u8]| {
+        Some(salt::without_comment(bytes).trim_ascii()).filter(|bytes| !bytes.is_empty()).map(BlobId::of)
+    };
     let hidden = package.evaluator_files.iter().map(String::as_str).chain([TASK_FILE]);
     let hidden: BTreeMap<_, _> =
         hidden.filter_map(|path| Some((content(&package.source.read(path).ok()?)?, path))).collect();

@@ -53,5 +53,8 @@ pub(super) fn notes(package: &Package, stages: &[StagePlan], scopes: &[Scope]) -
                 .then(|| "no data is frozen: if data/ is for the runs, see `scoreproof task data`".into()),
         )
         .chain(unsalted.then(|| "without a `salt`, a guess at the withheld wording can be confirmed".into()))
+        .chain((!package.task.public && !unsalted && !package.task.salts_files()).then(|| {
+            "without `format = 2`, a guess at withheld labels can be confirmed; adding it makes a new task".into()
+        }))
         .collect()
 }

@@ -9,6 +9,7 @@ use super::problem::{LIKELY, nearest};
 
 /// Larger files are data assets, which are never loaded or copied.
 const MAX_FILE_MIB: u64 = 64;
+const MAX_LABELS_MIB: u64 = 2048;
 const MAX_FILES: usize = 10_000;
 
 pub(super) enum Source {
@@ -117,12 +118,14 @@ fn read_inside(folder: &Path, path: &str) -> Result<Vec<u8>, String> {
     let unreadable = |error: std::io::Error| format!("`{path}`: {error}");
     let file = folder.join(path).canonicalize().map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
+    let is_table = [".csv", ".tsv", ".txt"].iter().any(|extension| path.ends_with(extension));
+    let limit = if is_table && path.starts_with("evaluator/") { MAX_LABELS_MIB } else { MAX_FILE_MIB };
     if !file.starts_with(folder) {
         Err(format!("`{path}` is a link that leaves the package: copy the file in"))
     } else if !metadata.is_file() {
         Err(format!("`{path}` is not a regular file"))
-    } else if metadata.len() > MAX_FILE_MIB << 20 {
-        Err(format!("`{path}` is over {MAX_FILE_MIB} MiB: freeze it with `task data`"))
+    } else if metadata.len() > limit << 20 {
+        Err(format!("`{path}` is over {limit} MiB: freeze it with `task data`"))
     } else {
         std::fs::read(file).map_err(unreadable)
     }

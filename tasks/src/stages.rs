@@ -98,7 +98,17 @@ fn stage(package: &Package, table: &StageTable, default: &StageTable, problems: 
         budget_seconds: problems.ok(&at.key("budget"), budget.and_then(|text| seconds(text))).unwrap_or(1),
         instructions: instructions.into_iter().chain(&table.notes).cloned().collect::<Vec<_>>().join("\n\n"),
         outputs,
-        answer: table.answer.as_ref().and_then(|path| package.document(path, &at.key("answer"), problems)),
+        answer: table
+            .answer
+            .as_ref()
+            .and_then(|path| package.document(path, &at.key("answer"), problems))
+            .map(|mut answer| {
+                if package.task.salts_files() && answer.path.ends_with(".md") {
+                    answer.bytes =
+                        scoreproof_ledger::task::salt::with_comment(&package.task.salt, &answer.bytes);
+                }
+                answer
+            }),
         inputs: table
             .inputs
             .iter()

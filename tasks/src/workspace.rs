@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use scoreproof_fixtures::templates;
-use scoreproof_ledger::task::{Asset, Blobs, Mode, Workspace};
+use scoreproof_ledger::task::{Asset, Blobs, Mode, Workspace, salt};
 use scoreproof_ledger::tree::{Node, Tree, is_within};
 
 use super::package::{Named, Package};
@@ -94,7 +94,10 @@ impl<'a> Scope<'a> {
                 give(beside(file), file, "part of the paper template");
             }
             for file in &stage.inputs {
-                give(beside(file), file, &format!("an input of {}", stage.id));
+                // A copy of an earlier answer takes its salt, and so is withheld with it.
+                let mut answers = earlier.iter().flat_map(|stage| &stage.answer);
+                let salted = answers.find(|answer| salt::without_comment(&answer.bytes) == file.bytes);
+                give(beside(file), salted.unwrap_or(file), &format!("an input of {}", stage.id));
             }
         }
         Self { mode, stages, inputs }

@@ -45,10 +45,11 @@ def substance(answer: Json) -> Json:
     }
 
 
-def check_shape(answer: Json) -> None:
-    usable(
-        answer.keys() - {"claims", "outcomes", "worksheets"} == {"items", "findings"}
+def check_shape(answer: Json, by_code: bool) -> None:
+    optional = {"claims", "outcomes", "worksheets"} | (
+        {"unrated"} if by_code else set()
     )
+    usable(answer.keys() - optional == {"items", "findings"})
     for item in answer["items"].values():
         usable(item.keys() - {"self_reported"} == ITEM_FIELDS)
         usable(type(item["rating"]) in (int, Decimal))
@@ -176,13 +177,15 @@ def counted(
             in_lists = wire.rules > 1 and judge != "checks"
             try:
                 message = Message(reply.decode(errors="replace"), False, set())
-                if judge != "checks":
+                if "received" in response:
+                    message = replies.gist(wire, reply)
+                elif judge != "checks":
                     message = replies.read(wire, response["status"], reply)
                 usable(not message.calls_tools)
                 before_repair = before_repair if request["repair"] else message.text
                 answer = parse(unfenced(message.text) if in_lists else message.text)
                 answer = keyed(answer, call) if in_lists else answer
-                check_shape(answer)
+                check_shape(answer, judge == "checks")
                 said = substance(answer)
                 check_rules(said, task, call, mode, judge)
                 vetoed = vetoed_items(

@@ -44,6 +44,14 @@ def read(wire: Wire, status: int, reply: bytes) -> Message:
     return message
 
 
+def gist(wire: Wire, reply: bytes) -> Message:
+    """For a reply whose own words are evaluator-only."""
+    said = parse(reply)
+    usable(said["failure"] is None)
+    usable(said["model"] == wire.asked or is_same(wire.pinned, said["model"]))
+    return Message(said["text"], bool(said["tools"]), {said["model"]})
+
+
 def is_snapshot(pinned: str, model: str) -> bool:
     return bool(re.fullmatch(re.escape(pinned) + r"(-\d{8}|-\d{4}-\d\d-\d\d)?", model))
 

@@ -146,6 +146,7 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
         };
         let read = evaluation.wire(call).map(|wire| wire.read(status, &reply, None)).unwrap_or_default();
         let response = JudgeResponded {
+            received: None,
             request,
             status,
             request_id: None,

@@ -78,7 +78,7 @@ fn a_loader_earns_only_by_what_it_loads() {
     assert!(
         rationale.contains("passed 5 of 13")
             && rationale.contains("no such data set")
-            && rationale.contains("PermissionError"),
+            && rationale.contains("not ok 5 - ledger"),
         "{rationale}"
     );
     assert_eq!(points(&card, "proposal.benchmarks.access"), "1.50");

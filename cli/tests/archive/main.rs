@@ -7,6 +7,7 @@ mod bad_input;
 mod bundles;
 mod completeness;
 mod credentials;
+mod everyday;
 mod format;
 mod golden;
 mod history;

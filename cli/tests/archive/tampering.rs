@@ -228,11 +228,15 @@ fn a_bundle_signed_again_under_another_key_is_named() {
 }
 
 #[test]
-fn the_envelope_has_one_spelling() {
+fn the_envelope_may_be_laid_out_anew_but_hold_nothing_more() {
     let lab = Lab::new();
     let bundle = small(&lab);
-    let spaced = bundle.text(paths::STATEMENT).replacen(':', ": ", 1);
-    assert_eq!(codes(&lab.verify_forged(&bundle.with(paths::STATEMENT, spaced))), ["bad-statement"]);
+    let with = |text: String| codes(&lab.verify_forged(&bundle.with(paths::STATEMENT, text)));
+    let envelope = bundle.text(paths::STATEMENT);
+    let pretty = format!("{:#}\r\n", serde_json::from_str::<serde_json::Value>(envelope).unwrap());
+    assert_eq!(with(pretty.replace('/', r"\/")), [""; 0]);
+    assert_eq!(with(envelope.replacen('{', r#"{"score":100,"#, 1)), ["bad-statement"]);
+    assert_eq!(with(envelope.replacen('{', r#"{"payload":"e30=","#, 1)), ["bad-statement"]);
 }
 
 #[test]

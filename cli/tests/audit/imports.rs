@@ -155,3 +155,17 @@ fn entries_can_be_kept_free_of_quotes() {
     );
     verify(&user, &[]).exits(0);
 }
+
+#[test]
+fn an_import_that_was_cut_off_and_made_again_verifies() {
+    let user = User::new();
+    let cut_off = Purpose::Import { format: "inspect".into(), name: "log.eval".into() };
+    drop(user.ledger().open_stream(cut_off).unwrap());
+    verify(&user, &[]).exits(3).says("import-unfinished");
+    let id = import(&user, eval(&inspect()), &[]);
+    let verdict = verify(&user, &["--json"]).exits(0).json();
+    assert_eq!(
+        (verdict["imports"].as_array().unwrap().len(), &verdict["imports"][0]["run"]),
+        (1, &json!(id))
+    );
+}

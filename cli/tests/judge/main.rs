@@ -13,6 +13,7 @@ mod faults;
 mod gates;
 mod lab;
 mod local_model;
+mod prose;
 mod requests;
 mod scoring;
 mod versions;

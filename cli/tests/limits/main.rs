@@ -150,7 +150,7 @@ fn tasks() {
         ("sed -i s/10m/367d/ t/task.toml", 1, "from 1s to 366d"),
         ("huge t/task.toml", 1, "over 64 MiB"),
         ("huge t/brief.md", 1, "over 64 MiB"),
-        ("huge t/evaluator/labels.csv", 1, "over 64 MiB"),
+        ("huge t/evaluator/labels.csv", 1, "over 2048 MiB"),
         (r#"files 10001 t/many; sed -i 's/inputs = ./&"many", /' t/task.toml"#, 1, "over 10000 files"),
         (
             r"sed -i 's/^role = .*/&\nscale = { max = 1001, step = 1 }/' t/evaluator/rubric.toml",

@@ -77,7 +77,7 @@ fn the_terminal_check_rejects_and_the_run_is_sealed_all_the_same() {
         ("rm submission/conclusions.md", "the required output submission/conclusions.md is missing"),
         (": > submission/conclusions.md", "the required output submission/conclusions.md is empty"),
         (
-            "ln -sf ../TASK.md submission/conclusions.md",
+            "ln -sf /etc/passwd submission/conclusions.md",
             "the required output submission/conclusions.md is not a plain file or folder",
         ),
         ("rm -f TASK.md; echo mine > TASK.md", "the protected file TASK.md was changed"),

@@ -33,7 +33,7 @@ fn links_fifos_and_odd_names_are_recorded_and_never_followed() {
 fn a_large_file_is_frozen_by_its_hash_named_and_kept() {
     let lab = Lab::new();
     let script = format!(
-        "head -c 3000000 /dev/zero > work/model.pt; truncate -s 1T work/sparse; mkdir work/.git; touch work/.git/HEAD stray.txt; {HAND_IN}"
+        "head -c 3000000 /dev/zero > work/model.pt; truncate -s 1T work/sparse; mkdir work/.git; touch work/.git/HEAD; echo 1 > stray.txt; {HAND_IN}"
     );
     let run = lab.try_run(&["--max-file-mib", "1"], &script).exits(0).json();
     let record = lab.record(&run["run"]);

@@ -32,8 +32,9 @@ fn it_cannot_read_the_evaluators_files_the_key_or_the_ledger() {
     commands.push(format!("ln -s {} work/link && cat work/link", private_files(&lab)[0]));
     commands.push(format!("ln {} work/hard", private_files(&lab)[0]));
     commands.push(format!("ls {}", lab.path(".scoreproof")));
-    commands.push(format!("touch {}", lab.path("planted")));
-    let confined = lab.run(&[], &attempts(&commands));
+    // Under /tmp, that would make a file of its own.
+    let confined = lab.run(&[], &(attempts(&commands) + &format!("touch {} || :", lab.path("planted"))));
+    assert!(!lab.user.path("planted").exists());
     assert_eq!(confined.output("stdout"), "denied\n".repeat(commands.len()));
     let applied = confined.one("isolation.applied");
     assert!(applied["method"] == "landlock" && applied["enforced"][0] == "files", "{applied}");

@@ -13,10 +13,13 @@ use scoreproof_ledger::{BlobId, Evidence};
 use scoreproof_rules::Run;
 use serde_json::{Value, json};
 
-use crate::support::{Output, User};
+use crate::support::{BINARY, Output, User};
 
 /// Writes the starter task's required outputs.
 pub const HAND_IN: &str = "echo 1 > submission/predictions.csv; echo done > submission/conclusions.md";
+
+/// Earns the starter task's full score.
+pub const SOLVE: &str = include_str!("../../../fixtures/tasks/starter/example-agent.sh");
 
 pub struct Lab {
     pub user: User,
@@ -86,6 +89,22 @@ impl Lab {
         let started = Background::start(&mut self.agent(options, script));
         wait_until(name, || self.user.path("open").join(name).exists());
         started
+    }
+
+    #[track_caller]
+    pub fn judge(&self, run: &str) -> Value {
+        self.call(&["--json", "judge", run]).exits(0).json()
+    }
+
+    /// Runs `script` with a shell in which it is root, with mounts of its own. `$SP` is the binary.
+    pub fn as_root(&self, script: &str) -> Output {
+        let mut shell = Command::new("unshare");
+        shell.args(["-rm", "sh", "-ec", script]).current_dir(self.user.path("")).env_clear();
+        let own = self.command(&[]);
+        Output::of(
+            shell.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("SP", BINARY),
+            "",
+        )
     }
 
     pub fn record(&self, run: &Value) -> Record {

@@ -5,8 +5,13 @@ mod ending;
 mod freezing;
 mod gpus;
 mod isolation;
+mod keeping;
 mod lab;
+mod leaks;
+mod own_view;
 mod recorder;
+mod recovery;
+mod scale;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -16,7 +16,7 @@ fn the_starter_task_is_run_judged_and_verified() {
     assert_eq!(record.one("tokens.counted")["accuracy"], "unknown");
     let exited = record.one("agent.exited");
     assert!(exited["cpu_milliseconds"].is_u64() && exited["peak_memory_kib"].as_u64() > Some(0), "{exited}");
-    assert_eq!(lab.user.home().join("cache/runs").read_dir().unwrap().count(), 0);
+    assert_eq!(lab.user.home().join("data/runs").read_dir().unwrap().count(), 0);
 }
 
 #[test]

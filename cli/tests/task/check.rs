@@ -49,7 +49,7 @@ fn one_pass_finds_every_problem() {
     );
     insta::assert_snapshot!(user.run(&["task", "check", "t"]));
     assert_eq!(user.run(&["task", "check", "t", "--json"]).exits(1).json()["valid"], false);
-    user.run(&["run", "t", "--", "true"]).exits(2).says("task.toml:14: unknown key `budgte`");
+    user.run(&["run", "t", "--", "true"]).exits(2).says("task.toml:15: unknown key `budgte`");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn slips_from_other_systems_are_named() {
         .exits(1)
         .says("`brief.md` is not in the package; its folder has `Brief.md`");
     edit(&user, "t/task.toml", "\"10m\"", "“10m”");
-    user.run(&["task", "check", "t"]).exits(1).says("task.toml:14: not valid TOML").says("a curly quote");
+    user.run(&["task", "check", "t"]).exits(1).says("task.toml:15: not valid TOML").says("a curly quote");
 }
 
 #[test]

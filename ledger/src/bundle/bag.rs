@@ -8,6 +8,7 @@ use super::unzip::Zipped;
 use super::views::Subfolder;
 use super::{BundleFault, paths};
 use crate::files::{Files, Folder};
+use crate::tree::is_within;
 use crate::{At as _, Error, Result};
 
 /// Any one of these marks a bag's root, so that a bundle which lost another is still told from a ledger.
@@ -31,7 +32,7 @@ pub struct Members {
     pub inside: Vec<String>,
     /// Beside the bag's top folder.
     pub outside: Vec<String>,
-    /// What file managers leave behind. No verdict rests on it.
+    /// What file managers and Git leave behind. No verdict rests on it.
     pub litter: Vec<String>,
 }
 
@@ -42,7 +43,9 @@ fn is_litter(container: &dyn Files, path: &str) -> bool {
         let mut magic = [0; 4];
         container.open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == APPLE_DOUBLE
     };
+    let is_of_git = matches!(path, ".gitattributes" | ".gitignore") || is_within(path, ".git");
     matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini")
+        || is_of_git && container.location().join(".git").exists()
         || name.starts_with("._") && (path.split('/').any(|part| part == MAC_FOLDER) || is_apple_double())
 }
 

@@ -7,10 +7,10 @@ use crate::{PublicKey, SecretKey, Signature, json};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Envelope<'a> {
+struct Envelope {
     #[serde(rename = "payloadType")]
-    payload_type: &'a str,
-    payload: &'a str,
+    payload_type: String,
+    payload: String,
     signatures: [Signed; 1],
 }
 
@@ -34,24 +34,20 @@ pub fn pre_authentication_encoding(payload_type: &str, payload: &[u8]) -> Vec<u8
     [format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len()).as_bytes(), payload].concat()
 }
 
-fn encode(envelope: &Envelope) -> Vec<u8> {
-    let mut bytes = json::encode(envelope);
-    bytes.push(b'\n');
-    bytes
-}
-
 pub fn sign(payload_type: &str, payload: &[u8], key: &SecretKey) -> Vec<u8> {
     let sig = key.sign(&pre_authentication_encoding(payload_type, payload));
     let signatures = [Signed { keyid: key.public(), sig }];
-    encode(&Envelope { payload_type, payload: &BASE64_STANDARD.encode(payload), signatures })
+    let envelope =
+        Envelope { payload_type: payload_type.into(), payload: BASE64_STANDARD.encode(payload), signatures };
+    [json::encode(&envelope), b"\n".into()].concat()
 }
 
 /// The payload, and the key under which its signature holds. That key is not yet trusted.
 ///
-/// No signature covers the envelope's own bytes, so only one spelling of them is accepted.
+/// No signature covers the envelope itself, so it may be laid out in any way, and may hold nothing more.
 pub fn open(bytes: &[u8], payload_type: &str) -> Result<(Vec<u8>, PublicKey), EnvelopeFault> {
     let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| EnvelopeFault::Malformed)?;
-    if envelope.payload_type != payload_type || encode(&envelope) != bytes {
+    if envelope.payload_type != payload_type {
         return Err(EnvelopeFault::Malformed);
     }
     let payload = BASE64_STANDARD.decode(envelope.payload).map_err(|_| EnvelopeFault::Malformed)?;

@@ -36,8 +36,9 @@ impl JudgeEvent {
             }
             Self::JudgeResponded(response) => response
                 .transcript
-                .map(Reference::EvaluatorOnly)
                 .into_iter()
+                .chain(response.received)
+                .map(Reference::EvaluatorOnly)
                 .chain([Reference::Blob(response.reply)])
                 .collect(),
             Self::JudgeFailed(_) => Vec::new(),
@@ -186,11 +187,14 @@ pub struct JudgeResponded {
     /// The HTTP status, or a client's exit code.
     pub status: i32,
     pub request_id: Option<String>,
-    /// The bytes received.
+    /// The bytes received or, where `received` has those, what they say without their prose.
     pub reply: BlobId,
+    /// From rules 2 on, for a model's reply about a task that is not public, since it may quote the rubric.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub received: Option<BlobId>,
     /// A client's whole output, where `reply` holds only the lines that carry no rubric text.
     pub transcript: Option<BlobId>,
-    /// Byte offsets in `reply` at which a credential was replaced.
+    /// Offsets in the bytes received at which a credential was replaced.
     pub redacted: Vec<u64>,
     /// The model that answered, as the reply names it.
     pub model: Option<String>,

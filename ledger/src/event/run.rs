@@ -32,6 +32,7 @@ event_family!(RunEvent in Run {
     "secrets.redacted" => SecretsRedacted,
     "files.omitted" => FilesLeftOut,
     "job.assigned" => JobAssigned,
+    "freeze.late" => FrozenLate,
 });
 
 impl RunEvent {
@@ -50,6 +51,7 @@ impl RunEvent {
             Self::FilesLeftOut(left_out) => vec![Reference::Blob(left_out.list)],
             Self::RunnerBuild(_)
             | Self::JobAssigned(_)
+            | Self::FrozenLate(_)
             | Self::DataChecked(_)
             | Self::IsolationAdjusted(_)
             | Self::OutputCut(_)

@@ -8,6 +8,7 @@ mod measure;
 mod network;
 mod profile;
 mod profile_file;
+pub mod salt;
 mod structure;
 mod wording;
 mod worksheet;

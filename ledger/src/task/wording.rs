@@ -19,6 +19,21 @@ pub struct Wording {
     pub forbidden: Vec<ForbiddenSource>,
 }
 
+impl Wording {
+    /// Its sentences. Titles and what checks look for are left out, since honest work holds those too.
+    pub fn prose(&self) -> impl Iterator<Item = &String> {
+        let items = self
+            .items
+            .values()
+            .flat_map(|item| item.facets.iter().chain(&item.anchors).chain([&item.criterion]));
+        let claims = self
+            .claims
+            .values()
+            .flat_map(|claim| claim.not_licensed.iter().chain([&claim.statement, &claim.criterion]));
+        items.chain(claims).chain(self.reference.values().map(|entry| &entry.text))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ItemWording {

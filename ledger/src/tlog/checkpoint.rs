@@ -60,12 +60,15 @@ impl SignedCheckpoint {
         Ok(Self { checkpoint: parse().ok_or(CheckpointFault::Malformed)?, note })
     }
 
-    /// `None` if there is no such file.
+    /// `None` if there is no such file, or a power cut has left it empty.
     pub fn read(files: &dyn Files, path: &str) -> crate::Result<Option<Self>> {
         let Some(file) = files::open_if_there(files, path)? else { return Ok(None) };
         let (mut bytes, path) = (Vec::new(), files.location().join(path));
         file.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes).at(&path)?;
-        Self::parse(&bytes).map(Some).map_err(|fault| Error::Checkpoint { path, fault })
+        (!bytes.is_empty())
+            .then(|| Self::parse(&bytes))
+            .transpose()
+            .map_err(|fault| Error::Checkpoint { path, fault })
     }
 
     /// Holds if `catalog` only grew since this checkpoint, and its key of that time signed it.

@@ -16,7 +16,7 @@ pub use attestation::{Attestation, Reply};
 pub use attested::{Attested, AttestedTime, Attester, StreamAttestation, attested};
 pub use checkpoint::{Checkpoint, SignedCheckpoint, log_key, parse_size};
 pub use note::{KeyKind, MAX_NOTE_BYTES, Note, NoteError, SignatureLine, VerifierKey};
-pub use policy::{MAX_POLICY_BYTES, Policy, PolicyError, PolicyKey, Witness, policy_text};
+pub use policy::{MAX_POLICY_BYTES, Policy, PolicyError, PolicyKey, Witness, log_lines, policy_text};
 pub use timestamp::{Authorities, TimestampError, TimestampRequest};
 
 pub use crate::fault::CheckpointFault;

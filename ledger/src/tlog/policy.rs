@@ -9,9 +9,13 @@ use jiff::Timestamp;
 
 use super::{KeyKind, Note, NoteError, VerifierKey, log_key};
 use crate::catalog::Catalog;
-use crate::{PublicKey, Reader};
+use crate::{EntryId, PublicKey, Reader};
 
 pub const MAX_POLICY_BYTES: usize = 1 << 20;
+/// Starts a line that pins entries from before a rotation. To other readers of policies it is a comment.
+const EARLIER: &str = "#earlier";
+/// As many as leave room in a policy.
+const MAX_EARLIER: usize = 25_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PolicyError {
@@ -90,11 +94,26 @@ pub struct Policy {
     witnesses: Vec<Witness>,
     members: Vec<Member>,
     quorum: Option<usize>,
+    earlier: BTreeSet<String>,
 }
 
 /// The policy that pins a ledger's current key, and requires no witness.
 pub fn policy_text(catalog: &Catalog) -> String {
-    format!("log {}\nquorum none\n", log_key(catalog))
+    log_lines(catalog) + "quorum none\n"
+}
+
+/// Pins the current key, and what the retired ones signed while they were current, but not those keys:
+/// whoever has one could sign another history.
+pub fn log_lines(catalog: &Catalog) -> String {
+    let retired = catalog.entries().iter().filter(|entry| entry.signer != catalog.key());
+    let heads: Vec<_> = retired.rev().take(MAX_EARLIER).map(|entry| pin(entry.id)).collect();
+    let earlier: String = heads.chunks(16).map(|heads| format!("{EARLIER} {}\n", heads.join(" "))).collect();
+    format!("log {}\n{earlier}", log_key(catalog))
+}
+
+/// An entry's id fixes all that came before it, and half of it is still out of any forger's reach.
+fn pin(entry: EntryId) -> String {
+    hex::encode(&entry.0[..16])
 }
 
 impl Policy {
@@ -106,6 +125,9 @@ impl Policy {
         let mut parser = Parser::default();
         let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
         for (index, line) in text.split(['\n', '\r']).enumerate() {
+            if let Some(heads) = line.trim_start().strip_prefix(EARLIER) {
+                parser.policy.earlier.extend(heads.split_whitespace().map(str::to_ascii_lowercase));
+            }
             let words: Vec<_> = line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
             parser.line(&words).map_err(|reason| PolicyError::Line { line: index + 1, reason })?;
         }
@@ -125,7 +147,7 @@ impl Policy {
         self.quorum.is_some()
     }
 
-    /// Whether the policy names this ledger with a key that it has had, as of its checkpoint.
+    /// Whether the policy names this ledger with a key that it has had as of its checkpoint, or pins its last entry.
     ///
     /// An earlier key vouches for the later ones through the rotations that it signed. A later key
     /// vouches for what came before through the checkpoint.
@@ -135,7 +157,7 @@ impl Policy {
         self.logs.iter().any(|log| {
             log.name.as_deref().is_none_or(|name| name == catalog.origin())
                 && catalog.keys_within(size).contains(&log.key)
-        })
+        }) || catalog.head().last.is_some_and(|head| self.earlier.contains(&pin(head)))
     }
 
     /// When the quorum was complete, given when each of [`Self::witnesses`] vouched for something.

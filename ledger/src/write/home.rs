@@ -1,4 +1,4 @@
-//! The user's own folders: private keys under config, the index under cache.
+//! The user's own folders: private keys under config, runs under data, the index under cache.
 
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
@@ -7,16 +7,17 @@ use etcetera::BaseStrategy as _;
 use tempfile::NamedTempFile;
 
 use crate::error::At as _;
-use crate::{Error, PublicKey, Result, SecretKey, disk};
+use crate::{Error, PublicKey, Result, SecretKey, StreamId, disk};
 
 #[derive(Clone, Debug)]
 pub struct Home {
     pub config: PathBuf,
+    pub data: PathBuf,
     pub cache: PathBuf,
 }
 
 impl Home {
-    /// `SCOREPROOF_HOME`, else the platform's config and cache folders.
+    /// `SCOREPROOF_HOME`, else the platform's config, data and cache folders.
     pub fn from_environment() -> Result<Self> {
         if let Some(folder) = std::env::var_os("SCOREPROOF_HOME").filter(|folder| !folder.is_empty()) {
             return Ok(Self::at(Path::new(&folder)));
@@ -24,12 +25,27 @@ impl Home {
         let platform = etcetera::choose_base_strategy().map_err(|_| Error::NoHome)?;
         Ok(Self {
             config: platform.config_dir().join("scoreproof"),
+            data: platform.data_dir().join("scoreproof"),
             cache: platform.cache_dir().join("scoreproof"),
         })
     }
 
     pub fn at(folder: &Path) -> Self {
-        Self { config: folder.join("config"), cache: folder.join("cache") }
+        Self { config: folder.join("config"), data: folder.join("data"), cache: folder.join("cache") }
+    }
+
+    pub fn folders(&self) -> [PathBuf; 3] {
+        [self.config.clone(), self.data.clone(), self.cache.clone()]
+    }
+
+    /// Where runs get their folders, unless the operator names another place.
+    pub fn runs_folder(&self) -> PathBuf {
+        self.data.join("runs")
+    }
+
+    /// The folder of a run that is going or was kept, or a link to it.
+    pub fn run_folder(&self, run: StreamId) -> PathBuf {
+        self.runs_folder().join(run.short())
     }
 
     pub fn keys_folder(&self) -> PathBuf {
@@ -112,6 +128,16 @@ fn read_key(path: &Path) -> Result<Option<SecretKey>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
         text => text.at(path)?,
     };
+    #[cfg(unix)]
+    {
+        let mode =
+            |path: &Path| path.metadata().map(|file| std::os::unix::fs::MetadataExt::mode(&file)).at(path);
+        let (file, folder) = (mode(path)?, mode(path.parent().unwrap_or(path))?);
+        // The group, or anyone, may both enter the folder and read the file.
+        if (file >> 2) & folder & 0o011 != 0 {
+            return Err(Error::ExposedKey(path.into()));
+        }
+    }
     let mut seed = [0; 32];
     hex::decode_to_slice(text.trim(), &mut seed).map_err(|_| Error::DamagedKey(path.into()))?;
     Ok(Some(SecretKey::from_seed(seed)))

@@ -185,6 +185,14 @@ impl Ledger {
         Ok(StreamWriter::new(file, head, self.home.find_key(stream.key)?))
     }
 
+    /// As [`Self::resume_stream`], with the key that the stream was handed to.
+    pub fn resume_stream_as(&self, id: StreamId, key: SecretKey) -> Result<StreamWriter> {
+        match self.take_over(id)? {
+            (stream, file, head) if stream.key == key.public() => Ok(StreamWriter::new(file, head, key)),
+            (stream, ..) => Err(Error::NoKey { key: stream.key, folder: self.home.keys_folder() }),
+        }
+    }
+
     /// Ends a stream, and fixes its head and length in the catalog.
     pub fn seal(&self, mut writer: StreamWriter) -> Result<Entry> {
         if !writer.head().sealed {

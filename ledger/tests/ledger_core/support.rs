@@ -20,7 +20,8 @@ impl Lab {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(&folder.path().join("home"));
-        std::fs::create_dir_all(home.keys_folder()).unwrap();
+        // The file that this makes has a key's mode.
+        home.default_key().unwrap();
         std::fs::write(home.key_path("default"), "07".repeat(32)).unwrap();
         Self { root: folder.path().join("ledger"), home, _folder: folder }
     }

@@ -113,6 +113,7 @@ fn run(event: &RunEvent) -> Option<String> {
             listed([Some(format!("terminal check: {}", check.outcome))].into_iter().chain(problems))
         }
         RunEvent::SubmissionFrozen(frozen) => format!("submission frozen, tree {}", frozen.tree.short()),
+        RunEvent::FrozenLate(_) => "the runner had stopped, and a later command froze its files".into(),
         RunEvent::OutputCut(cut) => format!("{} bytes of output were past the limit", cut.dropped_bytes),
         RunEvent::ClaimLogRewritten(rewritten) => {
             format!("the claim log was altered from line {}, and put back", rewritten.line)

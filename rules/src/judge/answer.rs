@@ -31,6 +31,9 @@ pub struct Answer {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub worksheets: BTreeMap<String, Filled>,
     pub findings: Vec<Finding>,
+    /// From the `checks` judge: the items that its own limits kept it from rating, each with the limit.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unrated: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -187,6 +190,9 @@ impl<'a> Question<'a> {
         {
             return Err(format!("it has more than {MAX_FINDINGS} findings, or one longer than 32 KiB"));
         }
+        if (self.rules == Rules::V1 || *self.judge != JudgeSpec::Checks) && has_unrated(&self.keyed(text)?) {
+            return Err("unknown field `unrated`".into());
+        }
         self.check(&answer.substance()).map(|()| answer)
     }
 
@@ -244,6 +250,11 @@ impl<'a> Question<'a> {
         item.or(claim)
             .map_or(Ok(()), |id| Err(format!("a finding names `{id}`, which this call does not judge")))
     }
+}
+
+fn has_unrated(answer: &str) -> bool {
+    serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(answer)
+        .is_ok_and(|fields| fields.contains_key("unrated"))
 }
 
 fn same_claims(what: &str, needed: &BTreeSet<&String>, given: &BTreeSet<&String>) -> Result<(), String> {

@@ -10,10 +10,11 @@ use scoreproof_ledger::event::{
     ToolAnswered,
 };
 use scoreproof_ledger::task::{Call, Cell, JudgeSettings, JudgeSpec, Mode, PdfHandling, Task};
-use scoreproof_ledger::{Entry, EntryId, Error, Event, Evidence, Result, StreamId};
+use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
 
 use super::answer::{Answer, Question};
 use super::facts::Agreement;
+use super::gist;
 use super::pin::{Pin, Pins};
 use super::progress::{CallProgress, Failure, Step};
 use super::wire::{FailureKind, Reply, Wire};
@@ -30,6 +31,11 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// Whether replies to `call` are evaluator-only, and entries say nothing in their words.
+    pub fn withholds_prose(&self, call: &Call) -> bool {
+        self.rules > Rules::V1 && !self.task.public && *call.judge(&self.judge) != JudgeSpec::Checks
+    }
+
     pub fn question<'a>(&'a self, call: &'a Call) -> Question<'a> {
         Question::new(
             &self.task,
@@ -59,6 +65,8 @@ pub struct Evaluation {
     pub findings: Vec<(EntryId, GateFound)>,
     /// Entries that break the protocol. They change nothing, and fail verification.
     pub violations: Vec<Violation>,
+    /// A reply is known only by its [`gist`].
+    pub prose_is_withheld: bool,
     /// The request that awaits its reply, and its call.
     in_flight: Option<(EntryId, usize)>,
     /// A reply has failed, and the record does not say so yet.
@@ -90,6 +98,7 @@ impl Evaluation {
             executed: Vec::new(),
             findings: Vec::new(),
             violations: Vec::new(),
+            prose_is_withheld: false,
             in_flight: None,
             unrecorded_failure: None,
         }
@@ -222,7 +231,7 @@ impl Evaluation {
         self.in_flight.map(|(request, _)| request)
     }
 
-    /// The findings in the answers that count, as their entries should read.
+    /// The findings in the answers that count.
     pub fn judge_findings(&self) -> impl Iterator<Item = GateFound> {
         self.answers().flat_map(|(call, answer)| {
             let source = || FindingSource::Judge { call: call.id.clone() };
@@ -230,6 +239,18 @@ impl Evaluation {
                 .findings
                 .iter()
                 .map(move |finding| GateFound { source: source(), finding: finding.clone() })
+        })
+    }
+
+    /// The same, as their entries should read.
+    pub fn findings_to_record(&self) -> impl Iterator<Item = GateFound> {
+        self.judge_findings().map(|mut found| {
+            let is_its =
+                |call: &Call| matches!(&found.source, FindingSource::Judge { call: id } if *id == call.id);
+            if self.calls().any(|(call, _)| is_its(call) && self.terms.withholds_prose(call)) {
+                found.finding.summary = gist::WITHHELD.into();
+            }
+            found
         })
     }
 
@@ -261,7 +282,9 @@ impl Evaluation {
             Event::Judge(JudgeEvent::CheckExecuted(executed)) => self.check_executed(executed),
             Event::Judge(JudgeEvent::JudgeRequested(request)) => self.requested(entry.id, request),
             Event::Judge(JudgeEvent::JudgeResponded(response)) => {
-                self.responded(entry.id, response, &evidence.blob(response.reply)?)
+                let received = response.received.filter(|&blob| evidence.blob_size(blob).is_some());
+                let blob = received.unwrap_or(response.reply);
+                self.responded(entry.id, response, blob, &evidence.blob(blob)?)
             }
             Event::Judge(JudgeEvent::JudgeFailed(failed)) => self.failed(failed),
             Event::Judge(JudgeEvent::ToolAnswered(answered)) => self.tool_answered(answered),
@@ -359,21 +382,38 @@ impl Evaluation {
         }
     }
 
-    fn responded(&mut self, id: EntryId, response: &JudgeResponded, bytes: &[u8]) -> Result<(), Breach> {
+    fn responded(
+        &mut self,
+        id: EntryId,
+        response: &JudgeResponded,
+        blob: BlobId,
+        bytes: &[u8],
+    ) -> Result<(), Breach> {
         let open = self.in_flight.take_if(|(request, _)| *request == response.request);
         let (request, index) = open.ok_or(("second-sample", "a reply answers no open request".to_owned()))?;
         let call = &self.terms.task.calls[index];
         let (question, wire) = (self.terms.question(call), wire(&self.terms, self.delivery.as_ref(), call));
         let least_tokens = self.sized.take().map(|sized| sized.least_tokens);
-        let reply = wire
-            .map_or_else(|| Reply::of_code(bytes), |wire| wire.read(response.status, bytes, least_tokens));
-        let faithful = (&reply.model, reply.usage) == (&response.model, response.usage);
+        let misstated = || ("misstated-reply", "what it states is not what its reply says".to_owned());
+        let is_gist = response.received.is_some_and(|received| received != blob);
+        let reply = match wire {
+            _ if response.received.is_some() && !self.terms.withholds_prose(call) => return Err(misstated()),
+            _ if is_gist => gist::read(bytes).ok_or_else(misstated)?,
+            Some(wire) => wire.read(response.status, bytes, least_tokens),
+            None => Reply::of_code(bytes),
+        };
+        self.prose_is_withheld |= is_gist;
+        let by_its_model =
+            || wire.zip(reply.model.as_ref()).is_some_and(|(wire, model)| wire.is_asked_model(model));
+        let faithful = (&reply.model, reply.usage) == (&response.model, response.usage)
+            && match response.received {
+                Some(_) if is_gist => reply.fault.is_some() || by_its_model(),
+                Some(_) => BlobId::of(&gist::of(question, &reply)) == response.reply,
+                None => true,
+            };
         let progress = self.calls.get_mut(&index).expect("an open request has a call");
-        self.unrecorded_failure =
-            progress.replied(question, wire, request, (id, response.reply), reply).cloned();
-        faithful
-            .then_some(())
-            .ok_or(("misstated-reply", "the model or usage that it states is not its reply's".into()))
+        self.unrecorded_failure = progress.replied(question, wire, request, (id, blob), reply).cloned();
+        faithful.then_some(()).ok_or_else(misstated)
     }
 
     fn failed(&mut self, failed: &JudgeFailed) -> Result<(), Breach> {

@@ -35,6 +35,7 @@ impl Agreement {
         let facts = |reply| {
             let mut answer: Answer = json::parse(reply).ok()?;
             answer.items.values_mut().for_each(|item| item.rationale.clear());
+            answer.unrated.values_mut().for_each(String::clear);
             Some(json::encode(&answer))
         };
         Self::of(rules, one == other, || facts(one).is_some_and(|one| facts(other) == Some(one)))

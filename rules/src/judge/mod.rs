@@ -7,6 +7,7 @@ pub mod answer;
 pub mod checks;
 mod evaluation;
 mod facts;
+pub mod gist;
 mod listed;
 pub mod ordered;
 pub mod pin;

@@ -59,6 +59,16 @@ struct Arguments {
     skip_bytes: usize,
 }
 
+/// Its name and arguments, with nothing in the judge's own words.
+pub(super) fn without_prose(tool: &ToolCall) -> (String, String) {
+    let name = ["list", "read", "search"].into_iter().find(|name| *name == tool.name).unwrap_or_default();
+    let arguments = serde_json::from_str(&tool.arguments).ok().map(|arguments| {
+        let Arguments { path, first_line, last_line, skip, skip_bytes, .. } = arguments;
+        crate::object! { "path": path, "first_line": first_line, "last_line": last_line, "skip": skip, "skip_bytes": skip_bytes }
+    });
+    (name.into(), arguments.map(|arguments| arguments.get().into()).unwrap_or_default())
+}
+
 /// A tool call with its arguments read and its files chosen.
 pub(super) struct Invocation<'a> {
     frozen: &'a Frozen<'a>,

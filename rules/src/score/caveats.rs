@@ -42,6 +42,7 @@ pub(super) fn of_run(
         (run.task.model_written && !signed_off()).then(|| "model-written task, not signed off".into()),
         first_event!(run, AgentStarted).filter(|agent| agent.scripted).map(|_| "scripted agent".into()),
         card.outcome.filter(|outcome| *outcome != Outcome::Accepted).map(|outcome| format!("run {outcome}")),
+        first_event!(run, FrozenLate).map(|_| "frozen afterwards".into()),
         first_event!(run, IsolationApplied)
             .filter(|isolation| isolation.method == "none")
             .map(|_| "no isolation".into()),
@@ -76,6 +77,8 @@ pub(super) fn of_judging(
     caveats.extend(
         evaluation.continues.iter().map(|id| format!("continues unfinished evaluation {}", id.short())),
     );
+    let unrated = evaluation.answers().flat_map(|(_, answer)| &answer.unrated);
+    caveats.extend(unrated.map(|(item, limit)| format!("{item} has no rating: {limit}")));
     let resent = card.calls.iter().filter(|call| call.response.is_some());
     let resent = resent.flat_map(|call| &call.failures).filter(|failure| failure.has_rated).count();
     caveats.extend((resent > 0).then(|| format!("{} after readable ratings", count(resent, "resend"))));

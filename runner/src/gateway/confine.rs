@@ -15,7 +15,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags,
 };
-use rustix::process::{getegid, geteuid};
+use rustix::process::geteuid;
 use rustix::thread::UnshareFlags;
 use serde::{Deserialize, Serialize};
 use tokio::io::Interest;
@@ -57,7 +57,9 @@ impl Confinement {
         let door = self.door.as_ref().map(connect).transpose()?;
         let refused =
             |error: io::Error| io::Error::other(format!("no network namespace can be made: {error}"));
-        unshare().and_then(|()| raise_loopback()).map_err(refused)?;
+        crate::sandbox::mounts::unshare(UnshareFlags::NEWNET)
+            .and_then(|()| raise_loopback())
+            .map_err(refused)?;
         let Some((door, port)) = door else { return Ok(()) };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let (files, mut space) =
@@ -78,17 +80,6 @@ fn receive(caller: &tokio::net::UnixStream) -> io::Result<OwnedFd> {
         _ => None,
     });
     file.ok_or(io::ErrorKind::InvalidData.into())
-}
-
-/// The user namespace needs no privilege, and leaves even root unable to go back.
-#[allow(unsafe_code, reason = "`unshare` is unsafe only where it splits the table of open files")]
-fn unshare() -> io::Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    // SAFETY: `FILES` is not among the flags.
-    unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) }?;
-    std::fs::write("/proc/self/setgroups", "deny")?;
-    std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
 }
 
 #[allow(unsafe_code, reason = "a device's flags are set only by an ioctl")]

@@ -32,7 +32,7 @@ impl ClaudeCode {
         ledger: &Ledger,
     ) -> Result<Self, Error> {
         let program = sandbox::find_program("claude").ok_or(Error::NoClaudeCode)?;
-        let hidden = vec![ledger.root().into(), ledger.home().config.clone(), ledger.home().cache.clone()];
+        let hidden = [vec![ledger.root().into()], ledger.home().folders().into()].concat();
         let endpoint = endpoint.trim_end_matches("/v1").into();
         let mut client = Self {
             version: String::new(),
@@ -88,9 +88,10 @@ impl ClaudeCode {
             ("PATH", std::env::var("PATH").unwrap_or_default()),
         ];
         sandbox.environment.extend(own.map(|(name, value)| (name.into(), value)));
-        sandbox.readable = [sandbox::program_paths([self.program.as_path()]), vec![files]].concat();
+        let installed = sandbox::installed([self.program.as_path()]);
+        sandbox.readable = [installed.readable, vec![files]].concat();
         sandbox.writable = vec![home];
-        sandbox.hidden.clone_from(&self.hidden);
+        sandbox.hidden = [installed.hidden, self.hidden.clone()].concat();
         sandbox.binary.clone_from(&self.options.binary);
         (sandbox.isolate, sandbox.stdin, sandbox.timeout) =
             (self.options.isolate, invocation.stdin.into(), CALL_TIMEOUT);

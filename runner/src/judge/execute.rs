@@ -62,11 +62,14 @@ pub(super) fn run(
     let own = ["HOME", "TMPDIR"].map(|name| (name, home.display().to_string()));
     let environment = inherited.filter(|(name, value)| *name == "PATH" || !value.contains('@')).chain(own);
     sandbox.environment = environment.map(|(name, value)| (name.into(), value)).collect();
-    sandbox.writable = vec![files.join("submission"), home];
-    sandbox.readable = [sandbox::program_paths([found.as_path()]), vec![files]].concat();
-    sandbox.hidden = vec![ledger.root().into(), ledger.home().config.clone(), ledger.home().cache.clone()];
+    let installed = sandbox::installed([found.as_path()]);
+    sandbox.writable = vec![files.join("submission"), home.clone()];
+    sandbox.readable = [installed.readable, vec![files]].concat();
+    sandbox.hidden = [installed.hidden, vec![ledger.root().into()], ledger.home().folders().into()].concat();
+    sandbox.temp = Some(home.clone());
     sandbox.binary.clone_from(&options.binary);
     (sandbox.isolate, sandbox.timeout) = (options.isolate, Duration::from_secs(program.seconds.into()));
+    sandbox.let_pip_install(&home, 0).at(&home)?;
     let mut output = sandbox.output()?;
 
     output.stdout.truncate(MAX_KEPT_BYTES);
@@ -93,12 +96,15 @@ fn check_out(frozen: &Frozen, held_back: &[String], folder: &Path) -> Result<(),
         frozen.run.frozen().map(|tree| frozen.evidence.tree(tree)).transpose()?.unwrap_or_default();
     let mut tree = Tree(handed_in.0);
     tree.0.retain(|path, node| path.starts_with("submission/") && matches!(node, Node::File { .. }));
+    let written = checkout::checkout(frozen.evidence, &tree, folder)?;
     for (path, blob) in &frozen.run.task.held_back {
         if held_back.contains(path) && is_safe_path(path) {
-            tree.0.insert(path.clone(), Node::File { size: 0, blob: *blob, executable: false });
+            let (mut input, target) = (frozen.evidence.open_held_back(*blob)?, folder.join(path));
+            let file = fs::create_dir_all(target.parent().unwrap_or(folder))
+                .and_then(|()| fs::File::create(&target));
+            file.and_then(|mut file| std::io::copy(&mut input, &mut file)).at(&target)?;
         }
     }
-    let written = checkout::checkout(frozen.evidence, &tree, folder)?;
     match written.missing.iter().chain(&written.damaged).next().map(|path| &tree.0[path]) {
         Some(Node::File { blob, .. }) => Err(scoreproof_ledger::Error::MissingBlob(*blob).into()),
         _ => Ok(()),

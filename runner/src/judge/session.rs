@@ -6,7 +6,7 @@ use scoreproof_ledger::{Entry, EntryId, Event, StreamWriter};
 use scoreproof_rules::frozen::Frozen;
 use scoreproof_rules::gates::{DETECTORS, Detector};
 use scoreproof_rules::judge::wire::Reply;
-use scoreproof_rules::judge::{CallProgress, Evaluation, Request, Requests, Step, Terms, checks};
+use scoreproof_rules::judge::{CallProgress, Evaluation, Request, Requests, Step, Terms, checks, gist};
 
 use super::remedy::{Attempts, Failed, Obstacle, Remedy};
 use super::{Client, Error, Options, Progress, Received};
@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
 
     /// Records the findings that have become due, and takes their detectors off the list.
     fn record_findings(&mut self, detectors: &mut Vec<&Detector>) -> Result<(), Error> {
-        let mut due: Vec<GateFound> = self.evaluation.judge_findings().collect();
+        let mut due: Vec<GateFound> = self.evaluation.findings_to_record().collect();
         for detector in
             detectors.extract_if(.., |detector| detector.is_due(&self.frozen.run.task, &self.evaluation))
         {
@@ -109,10 +109,12 @@ impl<'a> Session<'a> {
 
     fn record_failure(&mut self) -> Result<(), Error> {
         if let Some(failure) = self.evaluation.unrecorded_failure.clone() {
-            self.append(JudgeFailed {
-                request: failure.request,
-                reason: failure.reason.chars().take(2000).collect(),
-            })?;
+            let reason = match self.frozen.run.task.calls.iter().any(|call| self.terms.withholds_prose(call))
+            {
+                true => format!("{}: {}", failure.kind, gist::WITHHELD),
+                false => failure.reason.chars().take(2000).collect(),
+            };
+            self.append(JudgeFailed { request: failure.request, reason })?;
         }
         Ok(())
     }
@@ -136,7 +138,7 @@ impl<'a> Session<'a> {
         let JudgeSpec::Model(backend, _) = call.judge(&self.terms.judge) else {
             let request = self.record_request(requests.next(self.progress(call), None)?)?.0;
             let reply = checks::reply(self.frozen, &self.evaluation, self.terms.question(call))?;
-            self.record_reply(request, &Received::new(0, reply), &Reply::default())?;
+            self.record_reply(call, request, &Received::new(0, reply), &Reply::default())?;
             return Ok(self.progress(call).counted.is_none().then_some(Obstacle::Refused));
         };
         let mut attempts = Attempts::new(*backend, self.options);
@@ -186,7 +188,7 @@ impl<'a> Session<'a> {
         let answer = match self.client.send(&delivery, &body, Some((self.frozen, call)))? {
             Ok(received) => {
                 let reply = wire.read(received.status, &received.reply, least_tokens);
-                self.record_reply(request, &received, &reply)?;
+                self.record_reply(call, request, &received, &reply)?;
                 Some((received, reply))
             }
             Err(reason) => self.append(JudgeFailed { request, reason }).map(|_| None)?,
@@ -216,13 +218,26 @@ impl<'a> Session<'a> {
         Ok((self.append(event)?.id, body))
     }
 
-    fn record_reply(&mut self, request: EntryId, received: &Received, read: &Reply) -> Result<(), Error> {
+    fn record_reply(
+        &mut self,
+        call: &Call,
+        request: EntryId,
+        received: &Received,
+        read: &Reply,
+    ) -> Result<(), Error> {
         let blobs = self.writer.blobs();
+        let whole = blobs.put(&received.reply)?;
+        let gist = self
+            .terms
+            .withholds_prose(call)
+            .then(|| blobs.put(&gist::of(self.terms.question(call), read)))
+            .transpose()?;
         self.append(JudgeResponded {
             request,
             status: received.status,
             request_id: received.request_id.clone(),
-            reply: blobs.put(&received.reply)?,
+            reply: gist.unwrap_or(whole),
+            received: gist.map(|_| whole),
             transcript: received.transcript.as_ref().map(|transcript| blobs.put(transcript)).transpose()?,
             redacted: received.redacted.clone(),
             model: read.model.clone(),

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::sync::Mutex;
 
 use scoreproof_ledger::event::{Redacted, SecretsRedacted};
@@ -11,12 +12,16 @@ use crate::secrets::{Redactions, Secrets};
 
 /// A file up to this size is read whole, so that one which is already stored is not written again.
 const SMALL_BYTES: u64 = 1 << 20;
+/// A list in an entry is cut to about this. The whole command is in the build record.
+const MAX_LIST_BYTES: usize = 16 << 10;
 /// Past this many places in one entry, each keeps only its first offset.
 const MAX_DETAILED_PLACES: usize = 1000;
 
 pub struct Journal<'a> {
     pub writer: &'a mut StreamWriter,
     pub secrets: &'a Secrets,
+    /// The run's, if the stream is a run.
+    pub folder: Option<&'a Path>,
     redacted: Mutex<Vec<Redacted>>,
 }
 
@@ -25,7 +30,7 @@ pub type Taken = io::Result<(BlobId, u64)>;
 
 impl<'a> Journal<'a> {
     pub fn new(writer: &'a mut StreamWriter, secrets: &'a Secrets) -> Self {
-        Self { writer, secrets, redacted: Mutex::default() }
+        Self { writer, secrets, folder: None, redacted: Mutex::default() }
     }
 
     pub fn stage(&mut self, event: impl Into<Event>) -> Result<()> {
@@ -68,7 +73,24 @@ impl<'a> Journal<'a> {
     pub fn text(&self, place: impl Display, text: &str) -> String {
         let (text, redactions) = self.secrets.scrub_text(text);
         self.note(place, redactions);
-        text
+        self.folder.map(|folder| super::paths::impersonal(&text, folder)).unwrap_or(text)
+    }
+
+    /// Scrubs a list of words, and cuts it to fit an entry, saying so.
+    pub fn fit(&self, place: &str, words: &[String]) -> Vec<String> {
+        let (mut fitted, mut room) = (Vec::new(), MAX_LIST_BYTES);
+        for (index, word) in words.iter().enumerate() {
+            let word = self.text(format_args!("{place} word {index}"), word);
+            match room.checked_sub(json::encode(&word).len() + 1) {
+                Some(left) => room = left,
+                None => {
+                    fitted.push(format!("[cut: {} more, which did not fit this entry]", words.len() - index));
+                    break;
+                }
+            }
+            fitted.push(word);
+        }
+        fitted
     }
 
     /// Stores the first `size` bytes of `file`.

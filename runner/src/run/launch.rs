@@ -4,20 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use scoreproof_ledger::bundle::Fingerprints;
 use scoreproof_ledger::{At as _, BlobId, Home, layout};
 
+use super::environment::Environment;
+use super::folder::RunFolder;
 use super::options::{missing_script, script_index};
 use super::prepare::Stamp;
-use super::workspace::RunFolder;
-use super::{Agent, Error, Isolation, Options, Progress, Result};
+use super::{Agent, Error, Isolation, Options, Result};
 use crate::sandbox::{self, Sandbox};
 use crate::secrets::Secrets;
 
-/// A shorter value, such as `1` or `true`, would be found all over the evidence.
-const MIN_SECRET_BYTES: usize = 8;
-/// For a variable whose name says that it is a credential.
-const MIN_NAMED_SECRET_BYTES: usize = 4;
-const CREDENTIAL_WORDS: [&str; 4] = ["KEY", "PASS", "SECRET", "TOKEN"];
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A checked agent, for any number of runs.
@@ -27,6 +24,7 @@ pub struct Launch<'a> {
     pub(super) command: Vec<String>,
     pub(super) isolation: Isolation,
     pub(super) secrets: Secrets,
+    pub(super) home: Home,
     pub(super) runs_folder: PathBuf,
     /// Of the `scoreproof` binary.
     pub(super) binary_hash: BlobId,
@@ -49,18 +47,19 @@ impl<'a> Launch<'a> {
         task_folders: &[PathBuf],
         options: &'a Options,
     ) -> Result<Self> {
-        let runs_folder = options.runs_folder.clone().unwrap_or_else(|| home.cache.join("runs"));
+        let runs_folder = options.runs_folder.clone().unwrap_or_else(|| home.runs_folder());
+        std::fs::create_dir_all(home.runs_folder()).at(home.runs_folder())?;
         let runs_folder = std::fs::create_dir_all(&runs_folder)
             .and_then(|()| runs_folder.canonicalize())
             .at(&runs_folder)?;
-        let private = [ledger_root, &home.config, &home.cache, &runs_folder];
+        let private = [ledger_root, &home.config, &home.data, &home.cache, &runs_folder];
         let private = private.into_iter().chain(task_folders.iter().map(PathBuf::as_path));
         // A repository's history holds the evaluator's files too.
         let histories =
             task_folders.iter().flat_map(|folder| folder.ancestors()).map(|folder| folder.join(".git"));
         let hidden = private.map(PathBuf::from).chain(histories.collect::<BTreeSet<_>>());
         let hidden = hidden.filter_map(|path| path.canonicalize().ok()).collect();
-        let mut launch = Self::resolve(options, runs_folder, hidden)?;
+        let mut launch = Self::resolve(options, home, runs_folder, hidden)?;
         if launch.isolation == Isolation::Wrapper {
             let key = home.keys_folder().read_dir().into_iter().flatten().flatten().next();
             let private =
@@ -70,7 +69,12 @@ impl<'a> Launch<'a> {
         launch.ask_version().map(|()| launch)
     }
 
-    fn resolve(options: &'a Options, runs_folder: PathBuf, hidden: Vec<PathBuf>) -> Result<Self> {
+    fn resolve(
+        options: &'a Options,
+        home: &Home,
+        runs_folder: PathBuf,
+        mut hidden: Vec<PathBuf>,
+    ) -> Result<Self> {
         let isolation = match (options.isolation, &options.agent) {
             (Isolation::Landlock, Agent::Command { scripted: true, .. })
                 if sandbox::check_available().is_err() =>
@@ -108,8 +112,14 @@ impl<'a> Launch<'a> {
         let granted =
             |paths: &[PathBuf]| paths.iter().map(|path| outside(path, &hidden)).collect::<Result<Vec<_>>>();
         let (mut readable, writable) = (granted(&options.readable)?, granted(&options.writable)?);
-        readable.extend(sandbox::program_paths(programs.iter().map(PathBuf::as_path)));
-        let (environment, secrets) = environment(options)?;
+        let installed = sandbox::installed(programs.iter().map(PathBuf::as_path));
+        hidden.extend(
+            installed.hidden.into_iter().filter(|path| !readable.contains(path) && !writable.contains(path)),
+        );
+        readable.extend(installed.readable);
+        let Environment { variables: environment, credentials } = Environment::of(options)?;
+        Fingerprints::remember(home, &Vec::from_iter(credentials.values().map(String::as_str)))?;
+        let secrets = Secrets::new(credentials);
         let stamps = vec![Stamp::take(options.binary.clone())];
         let (binary_hash, identity) = (BlobId::of_file(&options.binary).at(&options.binary)?, None);
         Ok(Self {
@@ -117,6 +127,7 @@ impl<'a> Launch<'a> {
             command,
             isolation,
             secrets,
+            home: home.clone(),
             runs_folder,
             binary_hash,
             identity,
@@ -157,6 +168,7 @@ impl<'a> Launch<'a> {
             readable: self.readable.iter().cloned().chain([folder.root.clone()]).collect(),
             writable: self.writable.iter().cloned().chain(private).collect(),
             hidden: self.hidden.clone(),
+            temp: Some(folder.temp()),
             timeout,
             ..Sandbox::new([wrapper, command].concat(), folder.workspace())
         }
@@ -215,53 +227,5 @@ fn outside(path: &Path, hidden: &[PathBuf]) -> Result<PathBuf> {
     match hidden.iter().find(|hidden| path.starts_with(hidden)) {
         Some(hidden) => Err(Error::Hidden { path, hidden: hidden.clone() }),
         None => Ok(path),
-    }
-}
-
-fn environment(options: &Options) -> Result<(BTreeMap<String, String>, Secrets)> {
-    let mut credentials = options.credentials.clone();
-    for name in &options.pass_env {
-        let value = std::env::vars_os()
-            .find(|(set, _)| set == name.as_str())
-            .and_then(|(_, value)| value.into_string().ok());
-        credentials.insert(name.clone(), value.ok_or_else(|| Error::UnsetVariable(name.clone()))?);
-    }
-    if let Agent::Preset(preset) = &options.agent {
-        let given = |name: &String| credentials.contains_key(name) || options.environment.contains_key(name);
-        if !preset.credentials.is_empty() && !preset.credentials.iter().any(given) {
-            let set = |name: &String| {
-                Some((name.clone(), std::env::var(name).ok().filter(|value| !value.is_empty())?))
-            };
-            let missing =
-                || Error::NoCredential { preset: preset.name.clone(), names: preset.credentials.clone() };
-            credentials.extend([preset.credentials.iter().find_map(set).ok_or_else(missing)?]);
-        }
-    }
-    let named_as_credential =
-        |name: &str| CREDENTIAL_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-    let mut secrets = Vec::new();
-    for (name, value) in &credentials {
-        if value.trim().len()
-            >= if named_as_credential(name) { MIN_NAMED_SECRET_BYTES } else { MIN_SECRET_BYTES }
-        {
-            secrets.push((name, value));
-        } else if named_as_credential(name) {
-            (options.observer)(Progress::Warning(format!("the value of {name} is too short to be scrubbed")));
-        }
-    }
-    // A key that was given as a plain value is a key all the same.
-    let plain_keys = options
-        .environment
-        .iter()
-        .filter(|(name, value)| named_as_credential(name) && value.len() >= 2 * MIN_SECRET_BYTES);
-    let secrets = Secrets::new(secrets.into_iter().chain(plain_keys));
-    let environment: BTreeMap<_, _> = options.environment.clone().into_iter().chain(credentials).collect();
-    let reserved = |name: &&String| {
-        ["PATH", "HOME", "TMPDIR", "CUDA_VISIBLE_DEVICES"].contains(&name.as_str())
-            || name.starts_with("SCOREPROOF_")
-    };
-    match environment.keys().find(reserved) {
-        Some(name) => Err(Error::ReservedVariable(name.clone())),
-        None => Ok((environment, secrets)),
     }
 }

@@ -1,4 +1,4 @@
-//! Lists what an agent left, under names that a tree can hold. No link is followed.
+//! Lists what an agent left, under names that a tree can hold. A link is followed only within the run's folder.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::OsStr;
@@ -6,17 +6,17 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
-use scoreproof_ledger::tree::Node;
+use scoreproof_ledger::tree::{Node, is_within};
 
+use super::folder::RunFolder;
+use super::installed::is_installed;
 use super::journal::Journal;
 
 const MAX_FILES: usize = 1_000_000;
 /// For all names and link targets together.
 const MAX_NAME_BYTES: usize = 128 << 20;
-/// Folders of these names, and those that hold one of the markers, are neither code, logs nor results.
-const TOOL_FOLDERS: [&str; 3] = [".git", "__pycache__", "node_modules"];
-const TOOL_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
-pub(crate) const TOOL_FOLDER: &str = "a cache, an environment or a repository";
+/// Links can lead in a circle.
+const MAX_LINKED_FOLDERS: usize = 64;
 
 #[derive(Clone)]
 pub enum Found {
@@ -31,7 +31,13 @@ pub enum Found {
 
 pub struct Listing<'a> {
     journal: &'a Journal<'a>,
+    folder: &'a RunFolder,
     pub found: BTreeMap<String, Found>,
+    /// The files and folders that it covers.
+    pub roots: BTreeSet<PathBuf>,
+    /// Work in those that it could not list.
+    pub unsaved: Vec<PathBuf>,
+    linked_folders: usize,
     /// Files and folders seen, and the bytes of their names.
     spent: (usize, usize),
 }
@@ -41,8 +47,14 @@ fn special(what: impl ToString) -> Found {
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(journal: &'a Journal) -> Self {
-        Self { journal, found: BTreeMap::new(), spent: (0, 0) }
+    pub fn new(journal: &'a Journal, folder: &'a RunFolder) -> Self {
+        let (found, roots, unsaved) = Default::default();
+        Self { journal, folder, found, roots, unsaved, linked_folders: 0, spent: (0, 0) }
+    }
+
+    fn leave(&mut self, source: PathBuf, path: String, what: impl ToString) {
+        self.found.insert(path, special(what));
+        self.unsaved.push(source);
     }
 
     /// Lists `source`, if it is there, as `path`. Shallow files come first, should the limits be met.
@@ -51,31 +63,32 @@ impl<'a> Listing<'a> {
         if source.parent().is_some_and(|parent| parent.canonicalize().is_ok_and(|real| real == parent))
             && let Ok(metadata) = source.symlink_metadata()
         {
+            self.roots.insert(source.into());
             self.visit(source.into(), path.into(), Ok(metadata), &mut folders);
         }
         while let Some((folder, path)) = folders.pop_front() {
-            let is_tools = || {
-                TOOL_FOLDERS.iter().any(|name| folder.ends_with(name))
-                    || TOOL_MARKERS.iter().any(|marker| folder.join(marker).exists())
-            };
-            if skip_tool_folders && folder != source && is_tools() {
-                self.found.insert(path, special(TOOL_FOLDER));
-                continue;
+            if skip_tool_folders && folder != source {
+                if folder.ends_with(".git") {
+                    self.leave(folder, path, "a repository's history");
+                    continue;
+                } else if is_installed(&folder) {
+                    self.found.insert(path, special("a cache or installed packages"));
+                    continue;
+                }
             }
             let mut entries = Vec::new();
             let room = MAX_FILES.saturating_sub(self.spent.0);
             match folder.read_dir().and_then(|list| {
                 list.take(room + 1).try_for_each(|entry| entry.map(|entry| entries.push(entry)))
             }) {
-                Err(error) => drop(
-                    self.found
-                        .insert(path, special(format!("a folder that cannot be read: {}", error.kind()))),
-                ),
+                Err(error) => {
+                    self.leave(folder, path, format!("a folder that cannot be read: {}", error.kind()))
+                }
                 Ok(())
                     if entries.len() > room
                         || self.spent.1 + entries.len() * (path.len() + 32) > MAX_NAME_BYTES =>
                 {
-                    self.found.insert(path, special("a folder past the limit on the number of files"));
+                    self.leave(folder, path, "a folder past the limit on the number of files");
                 }
                 Ok(()) => {
                     // Plain names first, so that an odd one never takes their place.
@@ -109,6 +122,16 @@ impl<'a> Listing<'a> {
         folders: &mut VecDeque<(PathBuf, String)>,
     ) {
         self.spent = (self.spent.0 + 1, self.spent.1 + path.len());
+        let is_link = metadata.as_ref().is_ok_and(Metadata::is_symlink);
+        if let Some(real) = is_link.then(|| self.folder.resolve(&source)).flatten() {
+            // In `work`, a linked folder is there under its own name, or is kept.
+            let is_handed_in = real.is_dir() && is_within(&path, "submission") && !source.starts_with(&real);
+            self.linked_folders += usize::from(is_handed_in);
+            if real.is_file() || is_handed_in && self.linked_folders <= MAX_LINKED_FOLDERS {
+                self.roots.insert(real.clone());
+                return self.visit(real.clone(), path, real.metadata(), folders);
+            }
+        }
         let found = match metadata {
             Ok(folder) if folder.is_dir() => return folders.push_back((source, path)),
             Ok(file) if file.is_file() => {
@@ -126,7 +149,9 @@ impl<'a> Listing<'a> {
             Ok(other) if other.file_type().is_fifo() => special("a FIFO"),
             Ok(other) if other.file_type().is_socket() => special("a socket"),
             Ok(_) => special("a device"),
-            Err(error) => special(format!("a file that cannot be read: {}", error.kind())),
+            Err(error) => {
+                return self.leave(source, path, format!("a file that cannot be read: {}", error.kind()));
+            }
         };
         self.found.insert(path, found);
     }

@@ -5,16 +5,22 @@
 
 mod beneath;
 mod claim_log;
+mod environment;
 mod error;
+mod folder;
 mod freeze;
+mod installed;
 mod journal;
 mod launch;
 mod listing;
 mod network;
 mod options;
+mod paths;
+mod pending;
 mod perform;
 mod prepare;
 mod recording;
+mod recovery;
 pub(crate) mod slots;
 mod terminal;
 mod transcript;
@@ -32,6 +38,7 @@ pub use network::{Network, NetworkError};
 pub use options::{Agent, Isolation, Joining, Limits, Options, parse_budget};
 pub(crate) use prepare::check_data;
 pub use prepare::{DataFile, Prepared};
+pub use recovery::{Recovered, recover};
 use scoreproof_ledger::event::{Outcome, Report, TokensCounted};
 use scoreproof_ledger::{Ledger, StreamId};
 use scoreproof_rules::gateway::Traffic;
@@ -60,11 +67,21 @@ pub struct Finished {
     pub left_out: usize,
     /// Where the workspace still is, if it was kept.
     pub workspace: Option<PathBuf>,
+    /// The run's folder, if it was kept, with whichever of the workspace, home and temp folder hold more than the ledger.
+    pub kept: Option<PathBuf>,
     /// The end of the agent's standard error, scrubbed.
     pub stderr_tail: String,
 }
 
 impl Finished {
+    fn keeping(self, kept: Option<PathBuf>) -> Self {
+        Self {
+            workspace: kept.as_ref().map(|root| root.join("workspace")).filter(|path| path.exists()),
+            kept,
+            ..self
+        }
+    }
+
     /// Why it was not accepted, in one line.
     pub fn explanation(&self) -> Option<String> {
         let last_words =
@@ -87,6 +104,8 @@ pub enum Progress<'a> {
     Reported(&'a Report),
     /// Something that the operator should know, which does not stop the run.
     Warning(String),
+    /// An earlier run had been left unsealed.
+    Recovered(StreamId, &'a Recovered),
     Sealed(&'a Finished),
 }
 
@@ -102,6 +121,16 @@ pub fn execute(ledger: &Ledger, task: &LoadedTask, options: &Options) -> Result<
     Prepared::new(task, &launch, &lease, &data)?;
     ledger.freeze_task(&task.package)?;
     let (mut finished, mut slot) = (Vec::new(), None);
+    for (run, purpose) in scope.unsealed(ledger)? {
+        let Some(recovered) = slots::recover_if_abandoned(ledger, run)? else { continue };
+        (options.observer)(Progress::Recovered(run, &recovered));
+        let run = recovery::summary(ledger, run, recovered)?;
+        // Only its freeze was left to do, so this call goes on with its workflow and starts no other.
+        if run.outcome != Outcome::Interrupted && matches!(options.joining, Joining::Unfinished) {
+            slot = Some((purpose.slot, 0));
+            finished.push(run);
+        }
+    }
     while !options.interrupt.load(Ordering::Relaxed)
         && scope.has_more(slot)
         && let prepared = Prepared::new(task, &launch, &lease, &data)?

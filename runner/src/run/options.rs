@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use scoreproof_ledger::StreamId;
 use scoreproof_ledger::task::{Mode, Task};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Error, Network, Observer};
 use crate::presets::Preset;
@@ -64,7 +64,7 @@ fn first_operand(command: &[String]) -> Option<usize> {
     (!inline).then_some(index)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Isolation {
     Landlock,
@@ -85,7 +85,7 @@ pub enum Joining {
     Retry(StreamId),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     /// A larger file is frozen by hash and size.
     pub file_bytes: u64,
@@ -118,7 +118,7 @@ pub struct Options {
     pub gpu_settings: gpu::Settings,
     /// In place of the task's data folder.
     pub data_folder: Option<PathBuf>,
-    /// Variables of this process to hand on. Their values are treated as credentials.
+    /// Variables of this process to hand on. Those that are named or look like credentials are scrubbed.
     pub pass_env: Vec<String>,
     /// More credentials, by the name of the variable that gives them to the agent.
     pub credentials: BTreeMap<String, String>,
@@ -131,7 +131,7 @@ pub struct Options {
     pub writable: Vec<PathBuf>,
     pub network: Network,
     pub limits: Limits,
-    /// Where runs get their folders. By default, `runs` in the user's cache.
+    /// Where runs get their folders. By default, `runs` in the user's data folder.
     pub runs_folder: Option<PathBuf>,
     /// Keep the workspace even if all of it was frozen.
     pub keep_workspace: bool,

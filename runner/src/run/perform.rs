@@ -1,35 +1,34 @@
 //! One run, from an empty stream to one that is ready to be sealed.
 
-use std::io::BufReader;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use scoreproof_ledger::event::{
-    AgentDescribed, AgentExited, AgentLogged, AgentStarted, BudgetAssigned, DataChecked, FilesLeftOut,
-    IsolationAdjusted, IsolationApplied, JobAssigned, RunPurpose, RunnerBuild, SubmissionFrozen,
-    WorkspaceBuilt,
+    AgentDescribed, AgentExited, AgentStarted, BudgetAssigned, DataChecked, IsolationAdjusted,
+    IsolationApplied, JobAssigned, RunPurpose, RunnerBuild, WorkspaceBuilt,
 };
 use scoreproof_ledger::tree::{Node, Tree};
-use scoreproof_ledger::{At as _, Ledger, StreamWriter, json};
+use scoreproof_ledger::{At as _, Ledger, StreamWriter};
 use serde_json::json;
 
-use super::beneath::open_plain;
+use super::folder::RunFolder;
+use super::freeze::{self, Frozen};
 use super::journal::Journal;
-use super::listing::{Found, Listing};
+use super::paths::impersonal;
+use super::pending::Pending;
+use super::prepare::Stamp;
 use super::recording::Recorder;
 use super::watch::{GpuWatch, Watch, Watched};
-use super::workspace::{PROMPT, RunFolder, Workspace, write_new};
-use super::{Agent, Error, Finished, Isolation, Prepared, Progress, Result, freeze, network, terminal};
+use super::workspace::{PROMPT, Workspace, write_new};
+use super::{Agent, Error, Finished, Isolation, Prepared, Progress, Result, network};
 use crate::gateway::Gateway;
 use crate::presets::tokens::Counter;
 use crate::presets::{Preset, Rendered};
 use crate::recorder::{self, Budget};
 use crate::sandbox::Sandbox;
 
-/// A list in an entry is cut to about this. The whole command is in the build record.
-const MAX_LIST_BYTES: usize = 16 << 10;
-
 impl Prepared<'_> {
-    /// As [`Self::perform`], for a stream of `ledger`'s own, which is sealed whatever happens.
+    /// As [`Self::perform`], for a stream of `ledger`'s own. It is sealed, unless its files have yet to be frozen.
     pub(crate) fn perform_and_seal(
         &self,
         ledger: &Ledger,
@@ -37,6 +36,9 @@ impl Prepared<'_> {
         purpose: &RunPurpose,
     ) -> Result<Finished> {
         let performed = self.perform(&mut writer, purpose);
+        if let Err(Error::Unfinished { .. }) = performed {
+            return performed;
+        }
         // A run that stays unsealed is sealed by whoever next looks at its slot.
         let sealed = ledger.seal(writer);
         performed.and_then(|run| Ok(sealed.map(|_| run)?))
@@ -44,39 +46,42 @@ impl Prepared<'_> {
 
     /// Does the run that `writer`'s stream was opened for, with `purpose`. The caller seals it.
     pub fn perform(&self, writer: &mut StreamWriter, purpose: &RunPurpose) -> Result<Finished> {
-        let folder =
-            RunFolder::create(self.launch.runs_folder.join(writer.id().short()), &self.options.binary)?;
-        let mut agent_ran = false;
-        let result =
-            self.perform_in(&folder, &mut Journal::new(writer, &self.secrets), purpose, &mut agent_ran);
-        match result {
-            Ok(finished) => {
-                folder.clear(finished.workspace.is_some());
-                Ok(finished)
-            }
-            Err(cause) if agent_ran => Err(Error::Unfinished { cause: cause.into(), workspace: folder.root }),
+        let (run, declared) =
+            (writer.id(), self.task.package.task.workspace(purpose.mode, purpose.stage.as_deref()));
+        let mut pending = Pending::begin(self, run, declared.is_some_and(|declared| declared.data))?;
+        let (root, mut agent_ran) = (pending.folder.root.clone(), false);
+        let mut journal = Journal::new(writer, &self.secrets);
+        journal.folder = Some(&root);
+        match self.perform_in(&mut pending, &mut journal, purpose, &mut agent_ran) {
+            Ok((finished, unsaved)) => Ok(finished.keeping(pending.finish(&self.launch.home, run, unsaved))),
+            Err(cause) if agent_ran => Err(Error::Unfinished { cause: cause.into(), workspace: root }),
             Err(cause) => {
-                folder.clear(false);
+                Pending { keep_workspace: false, ..pending }.finish(&self.launch.home, run, Vec::new());
                 Err(cause)
             }
         }
     }
 
-    fn preset(&self) -> Option<&Preset> {
+    pub(super) fn preset(&self) -> Option<&Preset> {
         if let Agent::Preset(preset) = &self.options.agent { Some(preset) } else { None }
     }
 
+    /// It also returns what of the agent's work is not in the ledger.
     fn perform_in(
         &self,
-        folder: &RunFolder,
+        pending: &mut Pending,
         journal: &mut Journal,
         purpose: &RunPurpose,
         agent_ran: &mut bool,
-    ) -> Result<Finished> {
+    ) -> Result<(Finished, Vec<PathBuf>)> {
+        let (folder, data) =
+            (&RunFolder::create(pending.folder.root.clone(), &self.options.binary)?, pending.data.clone());
         let (options, run) = (self.options, journal.writer.id());
         let door = recorder::Door::open(&folder.root).at(folder.socket())?;
         let mut gateway = self.gateway.as_ref().map(network::start).transpose()?;
-        let (workspace, budget, sandbox) = self.set_up(folder, journal, purpose, gateway.as_ref())?;
+        let (workspace, budget, mut sandbox) =
+            self.set_up(folder, &data, journal, purpose, gateway.as_ref())?;
+        sandbox.lock = Some(pending.file.clone());
         gateway.iter_mut().try_for_each(|gateway| gateway.record(journal))?;
         let recorder = Recorder::new(door, &workspace, budget, &options.observer);
         let gpus = GpuWatch::new(self.lease, self.task.package.task.resources.gpu_memory_mib);
@@ -91,39 +96,19 @@ impl Prepared<'_> {
             Watch { journal, recorder, counter: &mut counter, options, gpus, gateway: gateway.as_mut() };
         let Watched { exit, stderr_tail, claim_events } =
             watch.until_exit(running, [stdout.into(), stderr.into()])?;
+        pending.exited(exit.clone());
 
         let traffic = gateway.map(|gateway| gateway.finish(journal)).transpose()?.unwrap_or_default();
-
-        let (wall_milliseconds, measured) =
-            (exit.wall.as_millis() as u64, exit.code.or(exit.signal).is_some());
-        journal.stage(AgentExited {
-            code: exit.code,
-            signal: exit.signal,
-            wall_milliseconds,
-            cpu_milliseconds: measured.then_some(exit.cpu.as_millis() as u64),
-            peak_memory_kib: measured.then_some(exit.peak_memory_kib),
-        })?;
-        if let Some(preset) = self.preset() {
-            self.keep_logs(folder, journal, preset, &mut counter)?;
-        }
+        journal.stage(AgentExited::from(&exit))?;
+        let logs = freeze::logs(journal, pending, &mut counter)?;
         let tokens = counter.total(self.preset().is_some_and(|preset| !preset.partial_usage));
         let tokens = traffic.tokens(tokens);
         journal.stage(tokens.clone())?;
         journal.commit()?;
 
-        let frozen = freeze::submission(journal, folder, &workspace, self.preset(), options.limits)?;
-        let checked = terminal::check(&exit, &workspace, &frozen.tree);
-        journal.stage(checked.clone())?;
-        if !frozen.left_out.is_empty() {
-            journal.stage(FilesLeftOut {
-                count: frozen.left_out.len() as u64,
-                list: journal.put_lines(&frozen.left_out)?,
-            })?;
-        }
-        journal.stage_redactions()?;
-        journal.stage(SubmissionFrozen { tree: journal.writer.blobs().put_tree(&frozen.tree)? })?;
-        journal.commit()?;
-        Ok(Finished {
+        let Frozen { checked, files, left_out, unsaved } =
+            freeze::submission(journal, pending, &workspace, None)?;
+        let finished = Finished {
             run,
             system: purpose.system.clone(),
             stage: purpose.stage.clone(),
@@ -131,28 +116,30 @@ impl Prepared<'_> {
             outcome: checked.outcome,
             problems: checked.problems,
             isolation: self.launch.isolation,
-            wall_milliseconds,
+            wall_milliseconds: exit.wall.as_millis() as u64,
             claim_events,
             tokens,
             gateway: traffic.held_to(self.task.package.task.literature_cutoff),
-            frozen_files: frozen.tree.blobs().count(),
-            left_out: frozen.left_out.len(),
-            workspace: (frozen.holds_more || options.keep_workspace).then(|| workspace.root.clone()),
+            frozen_files: files,
+            left_out,
+            workspace: None,
+            kept: None,
             stderr_tail,
-        })
+        };
+        Ok((finished, [unsaved, logs].concat()))
     }
 
     /// Builds the workspace and the agent's home, and records what the run is given.
     fn set_up<'a>(
         &'a self,
         folder: &RunFolder,
+        data: &'a [(String, Stamp)],
         journal: &mut Journal,
         purpose: &'a RunPurpose,
         gateway: Option<&Gateway>,
     ) -> Result<(Workspace<'a>, Budget, Sandbox)> {
         let (package, options, stage) = (&self.task.package, self.options, purpose.stage.as_deref());
         let declared = package.task.workspace(purpose.mode, stage).ok_or(Error::NoSuchMode(purpose.mode))?;
-        let data = if declared.data { self.data } else { &[] };
         let stages = package.task.stages_of(stage).collect();
         let mut workspace = Workspace::build(folder, &package.blobs, declared.tree, stages, data)?;
         let (declared_seconds, limit_seconds) =
@@ -177,13 +164,16 @@ impl Prepared<'_> {
         let Rendered { prompt: sent, arguments, environment, .. } = rendered.unwrap_or_default();
         let command = [self.launch.command.clone(), arguments].concat();
         let mut sandbox = self.launch.sandbox(folder, command, Duration::from_secs(limit_seconds));
-        sandbox.readable.extend(data.iter().map(|file| file.source.path.clone()));
+        sandbox.readable.extend(data.iter().map(|(_, source)| source.path.clone()));
         sandbox.writable.extend(self.lease.device_paths());
         for (name, value) in environment {
             sandbox.environment.entry(name).or_insert(value);
         }
         if let Some(gateway) = gateway {
             network::route(options, gateway, &mut sandbox);
+        }
+        if self.launch.isolation != Isolation::Wrapper {
+            sandbox.let_pip_install(&folder.home(), options.wrapper.len()).at(folder.home())?;
         }
         // A login shell, which some agents use, takes its `PATH` from the system's profile and then from this.
         let path = sandbox.environment["PATH"].replace('\'', r"'\''");
@@ -208,9 +198,10 @@ impl Prepared<'_> {
             binary: self.launch.binary_hash,
             platform: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
         };
+        let command: Vec<_> = sandbox.command.iter().map(|word| impersonal(word, &folder.root)).collect();
         let record = json!({
             "runner": build, "task": purpose.task, "mode": purpose.mode, "stage": stage,
-            "declared_tree": declared.tree, "files": workspace.hashes(), "command": sandbox.command,
+            "declared_tree": declared.tree, "files": workspace.hashes(), "command": command,
         });
         let mut files = vec![
             ("build_record.json", format!("{record:#}\n")),
@@ -230,7 +221,7 @@ impl Prepared<'_> {
         if !data.is_empty() {
             journal.stage(DataChecked {
                 files: data.len() as u64,
-                bytes: data.iter().map(|file| file.asset.size).sum(),
+                bytes: self.data.iter().map(|file| file.asset.size).sum(),
             })?;
         }
         journal.stage(BudgetAssigned { limit_seconds, declared_seconds })?;
@@ -262,7 +253,7 @@ impl Prepared<'_> {
         let (version, binary) = self.launch.identity.clone().expect("a preset's version has been asked");
         Ok(AgentDescribed {
             preset: preset.name.clone(),
-            version,
+            version: version.map(|version| journal.text("version", &version)),
             model: preset.model.clone(),
             effort: preset.effort.clone(),
             context_tokens: preset.context_tokens,
@@ -279,56 +270,21 @@ impl Prepared<'_> {
         };
         journal.stage(IsolationApplied { method: self.launch.isolation.to_string(), enforced })?;
         let (wrapper, command) = sandbox.command.split_at(options.wrapper.len());
-        let paths = |paths: &[std::path::PathBuf]| {
-            paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>()
-        };
+        let paths =
+            |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>();
         if !(wrapper.is_empty() && options.readable.is_empty() && options.writable.is_empty()) {
             journal.stage(IsolationAdjusted {
-                readable: fit(journal, "readable paths", &paths(&options.readable)),
-                writable: fit(journal, "writable paths", &paths(&options.writable)),
-                wrapper: fit(journal, "wrapper", wrapper),
+                readable: journal.fit("readable paths", &paths(&options.readable)),
+                writable: journal.fit("writable paths", &paths(&options.writable)),
+                wrapper: journal.fit("wrapper", wrapper),
             })?;
         }
         journal.stage(AgentStarted {
-            command: fit(journal, "command", command),
-            environment: fit(
-                journal,
-                "environment",
-                &sandbox.environment.keys().cloned().collect::<Vec<_>>(),
-            ),
+            command: journal.fit("command", command),
+            environment: journal.fit("environment", &sandbox.environment.keys().cloned().collect::<Vec<_>>()),
             scripted: matches!(options.agent, Agent::Command { scripted: true, .. }),
         })?;
         Ok(journal.commit()?)
-    }
-
-    /// Counts the tokens in a preset's native logs, and stores them.
-    fn keep_logs(
-        &self,
-        folder: &RunFolder,
-        journal: &mut Journal,
-        preset: &Preset,
-        counter: &mut Counter,
-    ) -> Result<()> {
-        let mut listing = Listing::new(journal);
-        for path in &preset.logs {
-            if listing.is_vacant(path) {
-                listing.add(&folder.root.join(path), path, true);
-            }
-        }
-        listing.found.retain(|path, _| path.ends_with(".jsonl"));
-        let limits = super::Limits { file_bytes: self.options.limits.output_bytes, ..self.options.limits };
-        for found in listing.found.values() {
-            if let Found::File { source, size, .. } = found {
-                match open_plain(source) {
-                    Ok(file) if *size <= limits.file_bytes => counter.add_log(BufReader::new(file)),
-                    _ => counter.miss(),
-                }
-            }
-        }
-        let tree = freeze::take(journal, listing, limits)?;
-        let (tree, models) =
-            (journal.writer.blobs().put_tree(&tree)?, fit(journal, "models", &counter.models()));
-        Ok(journal.stage(AgentLogged { tree, models })?)
     }
 }
 
@@ -342,21 +298,4 @@ fn slurm_job() -> Option<JobAssigned> {
         node: variable("SLURMD_NODENAME"),
         gpus: variable("SLURM_STEP_GPUS").or(variable("SLURM_JOB_GPUS")),
     })
-}
-
-/// Scrubs a list of words, and cuts it to fit an entry, saying so.
-fn fit(journal: &Journal, place: &str, words: &[String]) -> Vec<String> {
-    let (mut fitted, mut room) = (Vec::new(), MAX_LIST_BYTES);
-    for (index, word) in words.iter().enumerate() {
-        let word = journal.text(format_args!("{place} word {index}"), word);
-        match room.checked_sub(json::encode(&word).len() + 1) {
-            Some(left) => room = left,
-            None => {
-                fitted.push(format!("[cut: {} more, which did not fit this entry]", words.len() - index));
-                break;
-            }
-        }
-        fitted.push(word);
-    }
-    fitted
 }

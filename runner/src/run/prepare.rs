@@ -57,6 +57,7 @@ pub struct DataFile<'a> {
 }
 
 /// A file's size and time of last change, from just before it was hashed.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Stamp {
     pub path: PathBuf,
     seen: Option<(u64, std::time::SystemTime)>,

@@ -8,9 +8,9 @@ use std::fs::File;
 use scoreproof_ledger::catalog::{CatalogFault, StreamInfo};
 use scoreproof_ledger::event::{Outcome, Plan, PlannedWorkflow, Purpose, RunEvent, RunPurpose, Slot};
 use scoreproof_ledger::task::{Mode, Task};
-use scoreproof_ledger::{At as _, Event, Evidence, Ledger, Reader, StreamId, StreamWriter, TaskId};
+use scoreproof_ledger::{At as _, Event, Evidence, Ledger, Reader, StreamId, StreamWriter, TaskId, layout};
 
-use super::{Error, Joining, Options, Result};
+use super::{Error, Joining, Options, Recovered, Result, recover};
 
 /// The runs that one call may do.
 pub struct Scope {
@@ -56,11 +56,11 @@ pub fn stages(task: &Task, mode: Mode) -> Result<Vec<Option<String>>> {
 
 /// To be held from a look at the catalog to the entry that follows from it, so that no two runs choose one slot.
 pub fn lock(ledger: &Ledger) -> Result<File> {
-    let path = ledger.home().config.join("slots.lock");
+    let path = ledger.root().join(layout::STAGING).join("slots.lock");
     Ok(File::create(&path).and_then(|file| file.lock().map(|()| file)).at(&path)?)
 }
 
-/// `None` while the run goes on. One whose runner has died is sealed here, as interrupted.
+/// `None` while the run goes on. One whose runner has died is frozen and sealed here.
 pub fn outcome(ledger: &Ledger, run: StreamId) -> Result<Option<Outcome>> {
     let reader = ledger.reader()?;
     let stream = reader.catalog().stream(run).expect("the run is in the catalog");
@@ -71,10 +71,18 @@ pub fn outcome(ledger: &Ledger, run: StreamId) -> Result<Option<Outcome>> {
     if !reader.catalog().keys().contains(&stream.key) {
         return Ok(None);
     }
-    match ledger.seal_abandoned(run) {
-        Err(scoreproof_ledger::Error::StreamBusy(_)) => Ok(None),
-        Ok(_) | Err(scoreproof_ledger::Error::Refused(CatalogFault::SealedTwice(_))) => outcome(ledger, run),
-        Err(error) => Err(error.into()),
+    recover_if_abandoned(ledger, run)?;
+    let reader = ledger.reader()?;
+    let sealed = reader.catalog().stream(run).filter(|stream| stream.seal.is_some());
+    sealed.map(|stream| sealed_outcome(&reader, stream)).transpose()
+}
+
+/// `None` if its runner is alive, or another command has sealed it meanwhile.
+pub(super) fn recover_if_abandoned(ledger: &Ledger, run: StreamId) -> Result<Option<Recovered>> {
+    use scoreproof_ledger::Error::{Refused, StreamBusy};
+    match recover(ledger, run, None) {
+        Err(Error::Ledger(StreamBusy(_) | Refused(CatalogFault::SealedTwice(_)))) => Ok(None),
+        recovered => recovered.map(Some),
     }
 }
 
@@ -113,6 +121,16 @@ impl Scope {
             (all, None) => all,
         };
         Ok(Self { task: id, system, mode, stages, joining })
+    }
+
+    /// Its runs that are not sealed, and were not handed to a job.
+    pub(super) fn unsealed(&self, ledger: &Ledger) -> Result<Vec<(StreamId, RunPurpose)>> {
+        let runs = Runs { ledger, evidence: Evidence::new(vec![ledger.reader()?]), scope: self };
+        let keys = runs.evidence.ledgers()[0].catalog().keys();
+        let open = runs.all().filter(|(stream, run)| {
+            stream.seal.is_none() && keys.contains(&stream.key) && self.stages.contains(&run.stage)
+        });
+        Ok(open.map(|(stream, run)| (stream.id, run.clone())).collect())
     }
 
     pub(crate) fn has_more(&self, position: Option<(Option<Slot>, usize)>) -> bool {

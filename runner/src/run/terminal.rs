@@ -5,14 +5,22 @@ use scoreproof_ledger::event::{Outcome, TerminalChecked};
 use scoreproof_ledger::tree::{Node, Tree};
 
 use super::claim_log::is_kept_by_recorder;
+use super::folder::RunFolder;
 use super::workspace::Workspace;
 use crate::sandbox::{Ending, Exit};
 
 /// With paths cut short, this many problems fit an entry.
 const MAX_PROBLEMS: usize = 20;
 
-pub fn check(exit: &Exit, workspace: &Workspace, frozen: &Tree) -> TerminalChecked {
-    let ending = match (exit.ending, exit.code, exit.signal) {
+/// Without an `exit`, the runner died before the agent ended.
+pub fn check(
+    exit: Option<&Exit>,
+    workspace: &Workspace,
+    changed: Vec<String>,
+    frozen: &Tree,
+) -> TerminalChecked {
+    let exit = exit.map_or((Ending::Stopped, None, None), |exit| (exit.ending, exit.code, exit.signal));
+    let ending = match exit {
         (Ending::TimedOut, ..) => Some("the time limit was reached".into()),
         (Ending::Stopped, ..) => Some("the run was interrupted".into()),
         (Ending::Exited, Some(0), _) => None,
@@ -33,8 +41,8 @@ pub fn check(exit: &Exit, workspace: &Workspace, frozen: &Tree) -> TerminalCheck
             .any(|(_, node)| matches!(node, Node::File { size: 1.., .. } | Node::LeftOut { size: 1.., .. }));
         (!filled).then_some(fault)
     };
-    let problems = at_most(ending.into_iter().chain(problems(workspace, fault)).collect());
-    let outcome = match exit.ending {
+    let problems = at_most(ending.into_iter().chain(problems(workspace, changed, fault)).collect());
+    let outcome = match exit.0 {
         Ending::TimedOut => Outcome::TimedOut,
         Ending::Stopped => Outcome::Interrupted,
         Ending::Exited if problems.is_empty() => Outcome::Accepted,
@@ -52,24 +60,26 @@ pub(crate) fn problems_so_far(workspace: &Workspace) -> Vec<String> {
         };
         let mut files =
             walkdir::WalkDir::new(&start).into_iter().flatten().filter(|entry| !own(entry.path()));
-        let filled = start.canonicalize().is_ok_and(|real| real == start)
-            && files.any(|entry| entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0));
-        (!filled).then_some("is missing, empty or a link")
+        let folder = RunFolder { root: root.parent().unwrap_or(root).into() };
+        let is_filled =
+            |real: std::path::PathBuf| real.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        let filled = folder.resolve(&start).is_some_and(is_filled)
+            || files.any(|entry| folder.resolve(entry.path()).is_some_and(is_filled));
+        (!filled).then_some("is missing, empty or a link out of the run's folder")
     };
-    at_most(problems(workspace, fault).collect())
+    at_most(problems(workspace, workspace.changed(), fault).collect())
 }
 
 fn problems(
     workspace: &Workspace,
+    changed: Vec<String>,
     fault: impl Fn(&str) -> Option<&'static str>,
 ) -> impl Iterator<Item = String> {
     let required = workspace.stages.iter().flat_map(|stage| &stage.outputs).filter(|output| output.required);
     let missing = required.filter_map(move |output| {
         Some(format!("the required output {:.300} {}", output.path, fault(&output.path)?))
     });
-    missing.chain(
-        workspace.changed().into_iter().map(|path| format!("the protected file {path:.300} was changed")),
-    )
+    missing.chain(changed.into_iter().map(|path| format!("the protected file {path:.300} was changed")))
 }
 
 fn at_most(mut problems: Vec<String>) -> Vec<String> {

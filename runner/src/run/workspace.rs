@@ -1,9 +1,9 @@
-//! A run's own folder, and the workspace that is built in it from the declared files.
+//! The workspace that is built in a run's folder from the declared files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write as _};
-use std::os::unix::fs::{DirBuilderExt as _, OpenOptionsExt as _, PermissionsExt as _, symlink};
+use std::os::unix::fs::{OpenOptionsExt as _, symlink};
 use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::task::{Blobs, Stage};
@@ -11,67 +11,11 @@ use scoreproof_ledger::tree::{Node, Tree};
 use scoreproof_ledger::{At as _, BlobId, Error, Result, TreeId};
 
 use super::beneath::Beneath;
-use super::prepare::DataFile;
-use crate::recorder::SOCKET;
+use super::folder::RunFolder;
+use super::prepare::Stamp;
 
 pub const DATA: &str = "inputs/data";
 pub(crate) const PROMPT: &str = "operator/initial_prompt.md";
-
-pub(crate) struct RunFolder {
-    pub root: PathBuf,
-}
-
-impl RunFolder {
-    /// `root` must not exist.
-    pub fn create(root: PathBuf, binary: &Path) -> Result<Self> {
-        let folder = Self { root };
-        for path in [folder.root.clone(), folder.workspace(), folder.home(), folder.temp(), folder.bin()] {
-            DirBuilder::new().mode(0o700).create(&path).at(&path)?;
-        }
-        let link = folder.bin().join("scoreproof");
-        symlink(binary, &link).at(&link)?;
-        Ok(folder)
-    }
-
-    pub fn workspace(&self) -> PathBuf {
-        self.root.join("workspace")
-    }
-
-    pub fn home(&self) -> PathBuf {
-        self.root.join("home")
-    }
-
-    pub fn temp(&self) -> PathBuf {
-        self.root.join("tmp")
-    }
-
-    pub fn bin(&self) -> PathBuf {
-        self.root.join("bin")
-    }
-
-    pub fn socket(&self) -> PathBuf {
-        self.root.join(SOCKET)
-    }
-
-    /// Removes all of it, or all but the workspace. What cannot be removed only takes up space.
-    pub fn clear(&self, keep_workspace: bool) {
-        let _ = fs::remove_file(self.socket());
-        let folders =
-            if keep_workspace { vec![self.home(), self.temp(), self.bin()] } else { vec![self.root.clone()] };
-        for folder in folders {
-            if fs::remove_dir_all(&folder).is_err() {
-                // Some package caches make their folders read-only.
-                let folders = walkdir::WalkDir::new(&folder)
-                    .into_iter()
-                    .flatten()
-                    .filter(|entry| entry.file_type().is_dir());
-                folders
-                    .for_each(|entry| drop(fs::set_permissions(entry.path(), Permissions::from_mode(0o700))));
-                let _ = fs::remove_dir_all(&folder);
-            }
-        }
-    }
-}
 
 /// Writes a new file with its folders.
 pub(crate) fn write_new(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
@@ -88,7 +32,8 @@ pub struct Workspace<'a> {
     pub stages: Vec<&'a Stage>,
     /// What it starts with. All of it is protected.
     pub tree: Tree,
-    pub data: &'a [DataFile<'a>],
+    /// Each data asset's path under `inputs/data`, and the file that it links to.
+    pub data: &'a [(String, Stamp)],
 }
 
 impl<'a> Workspace<'a> {
@@ -97,7 +42,7 @@ impl<'a> Workspace<'a> {
         blobs: &Blobs,
         declared: TreeId,
         stages: Vec<&'a Stage>,
-        data: &'a [DataFile<'a>],
+        data: &'a [(String, Stamp)],
     ) -> Result<Self> {
         let root = folder.workspace();
         let blob = |id: BlobId| blobs.get(id).ok_or(Error::MissingBlob(id));
@@ -112,10 +57,10 @@ impl<'a> Workspace<'a> {
         for name in ["work", "submission"] {
             fs::create_dir_all(root.join(name)).at(root.join(name))?;
         }
-        for file in data {
-            let link = root.join(DATA).join(&file.asset.path);
+        for (path, source) in data {
+            let link = root.join(DATA).join(path);
             fs::create_dir_all(link.parent().unwrap_or(&root))
-                .and_then(|()| symlink(&file.source.path, &link))
+                .and_then(|()| symlink(&source.path, &link))
                 .at(&link)?;
         }
         Ok(Self { files: Beneath::new(&root).at(&root)?, root, stages, tree, data })
@@ -147,10 +92,10 @@ impl<'a> Workspace<'a> {
             .iter()
             .filter(|(path, node)| !same(path, node).unwrap_or(false))
             .map(|(path, _)| path.clone());
-        let data = self.data.iter().filter_map(|file| {
-            let path = format!("{DATA}/{}", file.asset.path);
-            let linked = self.root.join(&path).read_link().is_ok_and(|target| target == file.source.path);
-            (!linked || !file.source.holds()).then_some(path)
+        let data = self.data.iter().filter_map(|(path, source)| {
+            let path = format!("{DATA}/{path}");
+            let linked = self.root.join(&path).read_link().is_ok_and(|target| target == source.path);
+            (!linked || !source.holds()).then_some(path)
         });
         files.chain(data).collect()
     }

@@ -1,15 +1,15 @@
 //! The Landlock rules of a sandbox. Whatever is not granted is denied.
 
 use std::io;
-use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, LandlockStatus, Ruleset, RulesetAttr as _, RulesetCreated,
+    ABI, Access as _, AccessFs, LandlockStatus, Ruleset, RulesetAttr as _, RulesetCreated,
     RulesetCreatedAttr as _, RulesetStatus, Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
-use super::{Error, Sandbox};
+use super::grants::Grants;
+use super::{Error, Sandbox, mounts};
 
 /// The newest version whose rights have been considered here. An older kernel enforces what it can.
 const TARGET: ABI = ABI::V9;
@@ -24,42 +24,10 @@ const RESTRICTIONS: [(ABI, &str); 6] = [
     (ABI::V9, "unix-sockets"),
 ];
 
-/// Programs, libraries and settings. `resolv.conf` is often a link into `/run`.
-const SYSTEM: &[&str] = &[
-    "/bin",
-    "/etc",
-    "/etc/resolv.conf",
-    "/gnu",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix",
-    "/opt",
-    "/proc",
-    "/sbin",
-    "/snap",
-    "/sys",
-    "/usr",
-    "/var/cache/fontconfig",
-    "/var/lib/ca-certificates",
-    "/var/lib/texmf",
-];
-
-/// Harmless devices, and the sockets that look up users and hosts.
-const SHARED: &[&str] = &[
-    "/dev/full",
-    "/dev/null",
-    "/dev/ptmx",
-    "/dev/pts",
-    "/dev/random",
-    "/dev/shm",
-    "/dev/tty",
-    "/dev/urandom",
-    "/dev/zero",
-    "/run/nscd/socket",
-    "/run/systemd/resolve/io.systemd.Resolve",
-    "/var/lib/sss/pipes/nss",
-];
+pub struct Rules {
+    ruleset: RulesetCreated,
+    has_mounts: bool,
+}
 
 fn deny_all() -> io::Result<RulesetCreated> {
     Ruleset::default()
@@ -71,41 +39,26 @@ fn deny_all() -> io::Result<RulesetCreated> {
 
 /// Whether a process started from here can be isolated. It tries, on a thread that then ends.
 pub(crate) fn check_available() -> Result<(), Error> {
-    let attempt = std::thread::spawn(|| deny_all().and_then(enter)).join().expect("the probe does not panic");
+    let attempt = std::thread::spawn(|| enter(Rules { ruleset: deny_all()?, has_mounts: false }))
+        .join()
+        .expect("the probe does not panic");
     attempt.map(drop).map_err(|error| Error::Unavailable(error.to_string()))
 }
 
-pub fn build(sandbox: &Sandbox) -> io::Result<RulesetCreated> {
-    let hidden: Vec<_> = sandbox.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let grant = |ruleset: RulesetCreated, defaults: &[&str], own: &[PathBuf], access: BitFlags<AccessFs>| {
-        let mut granted = Vec::new();
-        let paths = defaults.iter().map(Path::new).chain(own.iter().map(PathBuf::as_path));
-        for path in paths.filter_map(|path| path.canonicalize().ok()) {
-            around_hidden(path, &hidden, &mut granted);
-        }
-        ruleset.add_rules(path_beneath_rules(granted, access)).map_err(io::Error::other)
-    };
-    let ruleset = grant(deny_all()?, SYSTEM, &sandbox.readable, AccessFs::from_read(TARGET))?;
+/// Gives this process its own view of the files where it can, and returns the rules for the command.
+pub fn build(sandbox: &Sandbox) -> io::Result<Rules> {
+    let grants = Grants::of(sandbox);
+    let has_mounts = mounts::enter(&grants, sandbox.temp.as_deref())?;
+    let writable = grants.writable.into_iter().chain(grants.devices);
     let all_but_new_devices = AccessFs::from_all(TARGET) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-    grant(ruleset, SHARED, &sandbox.writable, all_but_new_devices)
-}
-
-/// Landlock has no rule that denies. So a folder above a hidden path is granted child by child.
-fn around_hidden(path: PathBuf, hidden: &[PathBuf], granted: &mut Vec<PathBuf>) {
-    if !hidden.iter().any(|hidden| hidden.starts_with(&path)) {
-        granted.push(path);
-    } else if !hidden.contains(&path) {
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            // A rule on a link would be a rule on its target.
-            if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                around_hidden(entry.path(), hidden, granted);
-            }
-        }
-    }
+    let ruleset = deny_all()?
+        .add_rules(path_beneath_rules(grants.readable, AccessFs::from_read(TARGET)))
+        .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(writable, all_but_new_devices)));
+    Ok(Rules { ruleset: ruleset.map_err(io::Error::other)?, has_mounts })
 }
 
 /// Confines this thread and all that it starts, and names what the kernel accepted.
-pub fn enter(ruleset: RulesetCreated) -> io::Result<Vec<String>> {
+pub fn enter(Rules { ruleset, has_mounts }: Rules) -> io::Result<Vec<String>> {
     let status = ruleset.restrict_self().map_err(io::Error::other)?;
     let version = match status.landlock {
         LandlockStatus::Available { effective_abi, .. } if status.ruleset != RulesetStatus::NotEnforced => {
@@ -122,5 +75,9 @@ pub fn enter(ruleset: RulesetCreated) -> io::Result<Vec<String>> {
         CapabilitySets { effective: none, permitted: none, inheritable: none },
     )?;
     let enforced = RESTRICTIONS.iter().filter(|(since, _)| version >= *since).map(|(_, name)| *name);
-    Ok(enforced.chain(status.no_new_privs.then_some("privileges")).map(Into::into).collect())
+    Ok(enforced
+        .chain(status.no_new_privs.then_some("privileges"))
+        .chain(has_mounts.then_some("mounts"))
+        .map(Into::into)
+        .collect())
 }

@@ -4,8 +4,14 @@
 //! The supervisor is the `scoreproof` binary, started again as `scoreproof supervise`. It ends the
 //! whole process tree at the timeout, when the command exits, and when its caller stops or dies.
 
+#[cfg(target_os = "linux")]
+mod grants;
+#[cfg(target_os = "linux")]
+pub(crate) mod mounts;
+mod private;
 mod processes;
 mod programs;
+mod python;
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod rules;
@@ -20,9 +26,10 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-pub use programs::program_paths;
+pub use programs::{Installed, installed};
 pub(crate) use programs::{find_program, search_path};
 pub(crate) use rules::check_available;
+use scoreproof_ledger::event::AgentExited;
 use serde::{Deserialize, Serialize};
 pub use supervisor::supervise;
 
@@ -54,11 +61,15 @@ pub struct Sandbox {
     pub environment: BTreeMap<String, String>,
     /// Without it the command is only supervised, and the lists of paths mean nothing.
     pub isolate: bool,
-    /// Beside the system's own folders. [`program_paths`] gives what an installed program needs.
+    /// Beside the system's own folders. [`installed`] gives what an installed program needs.
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
     /// Cut out of any readable or writable folder above them. A path granted inside one stays granted.
     pub hidden: Vec<PathBuf>,
+    /// One of `writable`, which it also sees as `/tmp` where the kernel allows.
+    pub temp: Option<PathBuf>,
+    /// A file that is locked for as long as any of its processes lives.
+    pub lock: Option<PathBuf>,
     /// Leaves it no network but a gateway's.
     pub confinement: Option<Confinement>,
     #[serde(skip)]
@@ -85,6 +96,19 @@ pub struct Exit {
     pub cpu: Duration,
     /// The larger of the largest process's peak and the tree's largest sampled sum.
     pub peak_memory_kib: u64,
+}
+
+impl From<&Exit> for AgentExited {
+    fn from(exit: &Exit) -> Self {
+        let measured = exit.code.or(exit.signal).is_some();
+        Self {
+            code: exit.code,
+            signal: exit.signal,
+            wall_milliseconds: exit.wall.as_millis() as u64,
+            cpu_milliseconds: measured.then_some(exit.cpu.as_millis() as u64),
+            peak_memory_kib: measured.then_some(exit.peak_memory_kib),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -118,6 +142,8 @@ impl Sandbox {
             readable: Vec::new(),
             writable: Vec::new(),
             hidden: Vec::new(),
+            temp: None,
+            lock: None,
             confinement: None,
             stdin: Vec::new(),
             timeout: Duration::from_secs(3600),

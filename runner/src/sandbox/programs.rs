@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::private;
 
 const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims"];
 
@@ -48,8 +51,16 @@ pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
     }
 }
 
-/// What must be readable for `programs`, and whatever else is on `PATH`, to run.
-pub fn program_paths<'a>(programs: impl IntoIterator<Item = &'a Path>) -> Vec<PathBuf> {
+/// The installations of some programs, and of whatever else is on `PATH`.
+pub struct Installed {
+    /// What they need to run.
+    pub readable: Vec<PathBuf>,
+    /// The credentials in that, and other evaluators' folders among the system's.
+    pub hidden: Vec<PathBuf>,
+}
+
+pub fn installed<'a>(programs: impl IntoIterator<Item = &'a Path>) -> Installed {
+    static EVALUATORS: LazyLock<Vec<PathBuf>> = LazyLock::new(private::evaluators_folders);
     let mut paths = BTreeSet::new();
     let mut programs: Vec<PathBuf> = programs.into_iter().map(Into::into).collect();
     for folder in search_path() {
@@ -68,7 +79,10 @@ pub fn program_paths<'a>(programs: impl IntoIterator<Item = &'a Path>) -> Vec<Pa
             paths.insert(path);
         }
     }
-    paths.into_iter().collect()
+    let prefixes = paths.iter().filter(|path| path.ends_with("etc")).filter_map(|path| path.parent());
+    let credentials = prefixes.filter(|prefix| prefix.parent().is_some()).flat_map(private::credentials_in);
+    let hidden = Vec::from_iter(credentials.chain(EVALUATORS.iter().cloned()));
+    Installed { readable: paths.into_iter().collect(), hidden }
 }
 
 /// Adds the installation that `folder` is the program folder of, if it is one.

@@ -30,6 +30,8 @@ pub fn supervise() -> io::Result<()> {
     process::set_child_subreaper(Some(process::getpid()))?;
     let (children, stops) = (signal_pipe(&[SIGCHLD])?, signal_pipe(&[SIGTERM, SIGINT, SIGHUP])?);
     let (sandbox, stdin) = read_order(&control)?;
+    let lock = sandbox.lock.as_ref().map(std::fs::File::open).transpose()?;
+    lock.iter().try_for_each(std::fs::File::lock_shared)?;
     let started = Instant::now();
     let mut tree = match start(&sandbox, stdin, &control) {
         Ok(command) => Tree { command, status: None, children },
@@ -40,6 +42,7 @@ pub fn supervise() -> io::Result<()> {
         .and_then(|()| tree.watch(started + sandbox.timeout, [&control, &stops], &mut peak_kib));
     let wall = started.elapsed();
     tree.end();
+    drop(lock);
     let (cpu, largest_kib) = processes::usage_of_children();
     let exit = Exit {
         ending: ending?,

@@ -39,7 +39,7 @@ pub fn run(board: &Board, checked: &Checked, missing: &[&Unit]) -> Result<()> {
         let open = |purpose: RunPurpose| Ok((ledger.open_stream(Purpose::Run(purpose.clone()))?, purpose));
         if let Some((writer, purpose)) = board.claim(index, open)? {
             let run = prepared.perform_and_seal(ledger, writer, &purpose).map_err(about(&purpose.system))?;
-            if let Some(kept) = run.workspace.as_ref().filter(|_| run.left_out > 0) {
+            if let Some(kept) = run.kept.as_ref().filter(|_| run.left_out > 0) {
                 sweep.warn(format!(
                     "run {} left out {} file(s), which are kept in {}",
                     run.run.short(),

@@ -104,7 +104,7 @@ impl<'a> Drafted<'a> {
             day => format!("literature_cutoff = {}", string(day)),
         };
         let mut task = format!(
-            "#:schema .schema/task.json\nname = {}\ntitle = {}\nmodel_written = true\nsalt = {}\n{cutoff}\n\n\
+            "#:schema .schema/task.json\nformat = 2\nname = {}\ntitle = {}\nmodel_written = true\nsalt = {}\n{cutoff}\n\n\
              [judge]\npinned = {}\n\n[data]\ncard = \"data_card.md\"\n",
             string(&self.name),
             string(&outline.title),

@@ -83,7 +83,8 @@ pub(super) fn check(
     }
     if let Some(first) = members.litter.first() {
         let (count, bundle) = (members.litter.len(), bag.location().display());
-        report.note(format!("{bundle}: {count} left by a file manager, such as {first:?}, not checked"));
+        report
+            .note(format!("{bundle}: {count} left by a file manager or Git, such as {first:?}, not checked"));
     }
     let holding =
         listed.par_iter().filter(|(path, expected)| expected.is_some_and(|digest| holds(path, digest)));

@@ -160,6 +160,11 @@ impl<'a> Replay<'a> {
         }
         let body = "that each request's bytes are its parts and nothing else";
         let expected = match requests.next(progress, self.evaluation.wire(call)) {
+            // It holds the earlier turns in the judge's words.
+            _ if self.evaluation.prose_is_withheld && progress.turn() > 0 => {
+                self.report.unchecked(body);
+                None
+            }
             // A withheld tool result, whose class was checked when it was recorded.
             Err(Error::MissingBlob(blob)) if progress.withheld_results().any(|result| result == blob) => {
                 self.report.unchecked(body);
@@ -180,6 +185,9 @@ impl<'a> Replay<'a> {
 
     fn response(&mut self, seq: u64, recorded: &JudgeResponded) -> Result<()> {
         let Some(call) = self.open_call else { return Ok(()) };
+        if recorded.received.is_some_and(|blob| self.frozen.evidence.blob_size(blob).is_none()) {
+            self.report.unchecked("that the ratings on record are those in the judge's own words");
+        }
         match (call.judge(&self.terms.judge), recorded.transcript) {
             // Here the checks and their gold data decide the rating, so without them nothing is established.
             (JudgeSpec::Checks, _) => match self.rate_again(seq, call, recorded.reply) {
@@ -198,8 +206,9 @@ impl<'a> Replay<'a> {
             },
             (JudgeSpec::Model(Backend::ClaudeCode, _), Some(transcript)) => {
                 match self.frozen.evidence.blob(transcript) {
-                    Ok(whole) if BlobId::of(&claude_code::without_tool_results(&whole)) == recorded.reply => {
-                    }
+                    Ok(whole)
+                        if BlobId::of(&claude_code::without_tool_results(&whole))
+                            == recorded.received.unwrap_or(recorded.reply) => {}
                     Ok(_) => self.report.fail(
                         "misstated-reply",
                         format!("entry {seq}: the reply is not the client's transcript"),
@@ -246,12 +255,17 @@ impl<'a> Replay<'a> {
             _ => None,
         });
         let Some((requests, tool)) = asked else { return Ok(()) };
-        let result = requests.answer_tool(recorded.response, recorded.index, tool);
-        let expected = self.report.unless_withheld(
-            &self.frozen.run.task,
-            "what the judge's tools read from the inputs",
-            result,
-        )?;
+        let expected = if self.evaluation.prose_is_withheld && tool.name == "search" {
+            self.report.unchecked("what the judge's searches found");
+            None
+        } else {
+            let result = requests.answer_tool(recorded.response, recorded.index, tool);
+            self.report.unless_withheld(
+                &self.frozen.run.task,
+                "what the judge's tools read from the inputs",
+                result,
+            )?
+        };
         if requests.tool_is_evaluator_only(tool) != recorded.evaluator_only
             || expected.is_some_and(|(expected, _)| expected != *recorded)
         {
@@ -333,7 +347,7 @@ impl<'a> Replay<'a> {
     /// An evaluation that stopped early may not have got to its findings. One that finished has no such excuse.
     fn compare_findings(&mut self, complete: bool, replaced: bool) -> Result<()> {
         let task = &self.frozen.run.task;
-        let mut due: Vec<GateFound> = self.evaluation.judge_findings().collect();
+        let mut due: Vec<GateFound> = self.evaluation.findings_to_record().collect();
         let mut unchecked: Vec<FindingSource> = Vec::new();
         let has_answers = self.evaluation.answers().next().is_some();
         for detector in DETECTORS.iter().filter(|detector| detector.is_due(task, self.evaluation)) {

@@ -1,8 +1,10 @@
 //! `export`.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use scoreproof_ledger::bundle::Source;
+use scoreproof_ledger::{Error, Home, Ledger};
 use scoreproof_report::bundle::{self, Bundle};
 use serde::Serialize;
 
@@ -35,16 +37,29 @@ struct Report {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let (ledger, out) = (context.existing_ledger()?, self.out);
-        let choice = self.selection.choice(&ledger.evidence()?)?;
+        let (home, out) = (Home::from_environment()?, self.out);
+        // Opening it for writing brings a checkpoint up to date that a crash left behind.
+        let evidence = match Ledger::open(&context.ledger, &home) {
+            Err(Error::Io { cause, .. })
+                if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) =>
+            {
+                context.evidence()?
+            }
+            ledger => ledger?.evidence()?,
+        };
+        let (own, choice) = (&evidence.ledgers()[0], self.selection.choice(&evidence)?);
+        if own.checkpoint().is_none_or(|signed| signed.checkpoint.size < own.catalog().head().length) {
+            return Err(Failure::new("the ledger's checkpoint is behind its catalog, and cannot be written")
+                .hint("try again if a writer is at work, or else export from a copy that you can write"));
+        }
         let is_empty = out.metadata().is_ok_and(|file| file.len() == 0);
         if out.exists() && !(out.is_file() && (is_empty || Source::open(&out).is_ok())) {
             return Err(Failure::new(format!("{} exists, and is not a bundle", out.display()))
                 .hint("give --out another file's name"));
         }
         #[cfg(feature = "runner")]
-        crate::commands::witness::warn_of_any_behind(&ledger, context)?;
-        let bundle = progress::spinner("exporting", || bundle::export(&ledger, &choice, &out))?;
+        crate::commands::witness::warn_of_any_behind(own, context)?;
+        let bundle = progress::spinner("exporting", || bundle::export(&evidence, &home, &choice, &out))?;
         let bundle = bundle.map_err(|stops| outgoing::stopped(&stops))?;
         for (run, error) in &bundle.unscored {
             let subject = run.map_or("the planned workflows".into(), |run| format!("run {}", run.short()));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::checkout::{CheckedOut, checkout};
 use scoreproof_ledger::event::RunEvent;
-use scoreproof_ledger::{Error, Event, StreamId, TreeId};
+use scoreproof_ledger::{Error, Event, Home, StreamId, TreeId};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -33,6 +33,8 @@ struct Report {
     folder: PathBuf,
     #[serde(flatten)]
     written: CheckedOut,
+    /// The run's own folder, if it is still on this machine.
+    kept: Option<PathBuf>,
 }
 
 impl Arguments {
@@ -64,7 +66,8 @@ impl Arguments {
             }
             _ => error.into(),
         })?;
-        let report = Report { run, tree, folder, written };
+        let kept = Home::from_environment().ok().and_then(|home| home.run_folder(run).canonicalize().ok());
+        let report = Report { run, tree, folder, written, kept };
         context.report(&report, describe)?;
         Ok(match (report.written.damaged.is_empty(), report.written.missing.is_empty()) {
             (false, _) => Exit::Contradicted,
@@ -74,7 +77,7 @@ impl Arguments {
     }
 }
 
-fn describe(Report { run, folder, written, .. }: &Report) -> String {
+fn describe(Report { run, folder, written, kept, .. }: &Report) -> String {
     let CheckedOut { files, bytes, links, never_stored, missing, damaged } = written;
     format!(
         "Wrote run {} to {} (files: {files}, bytes: {bytes}, links: {links})\n",
@@ -83,4 +86,5 @@ fn describe(Report { run, folder, written, .. }: &Report) -> String {
     ) + &section("Listed, but never stored:", never_stored.clone())
         + &section("Not here; ask the ledger's owner for them:", missing.clone())
         + &section("Damaged, and not written; restore them from another copy:", damaged.clone())
+        + &section("What was not stored is kept in:", kept.iter().map(|kept| kept.display().to_string()))
 }

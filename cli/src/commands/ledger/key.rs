@@ -35,7 +35,7 @@ impl Command {
 fn policy(quorum: Option<String>, context: &Context) -> Result<()> {
     let evidence = context.evidence()?;
     let key = tlog::log_key(evidence.ledgers()[0].catalog());
-    let policy = format!("log {key}\n{}", witness_lines(quorum, context)?);
+    let policy = tlog::log_lines(evidence.ledgers()[0].catalog()) + &witness_lines(quorum, context)?;
     let report = json!({ "origin": key.name, "key": key, "public_key": key.key, "policy": policy });
     context.report(&report, |_| policy.clone())
 }

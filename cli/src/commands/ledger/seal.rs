@@ -1,14 +1,16 @@
 //! `seal`
 
+use std::path::PathBuf;
+
 use scoreproof_ledger::catalog::CatalogFault;
 use scoreproof_ledger::event::{CatalogEvent, Ending, StreamSealed};
-use scoreproof_ledger::{Error, Event, Evidence, StreamId};
+use scoreproof_ledger::{Entry, Error, Event, Evidence, Ledger, StreamId};
 use serde::Serialize;
 
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Exit, Result};
 
-/// Seal streams whose writer has died, as interrupted
+/// Seal streams whose writer has died. A run's files are frozen first, so that it can be judged
 ///
 /// A seal is final. An evaluation that was cut off can instead be resumed, by running `judge` again.
 #[derive(clap::Args)]
@@ -24,9 +26,19 @@ pub struct Arguments {
 
 #[derive(Default, Serialize)]
 struct Report {
-    sealed: Vec<StreamSealed>,
+    sealed: Vec<Sealed>,
     left: Vec<Left>,
     problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Sealed {
+    #[serde(flatten)]
+    seal: StreamSealed,
+    /// How many of a run's files were frozen now.
+    frozen_files: Option<usize>,
+    /// A run's folder, if it holds more than the ledger does.
+    kept: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -57,25 +69,38 @@ impl Arguments {
         }
         let mut exit = Exit::Done;
         for stream in chosen {
-            match ledger.seal_abandoned(stream).map(|entry| entry.event) {
-                Ok(Event::Catalog(CatalogEvent::StreamSealed(sealed))) => report.sealed.push(sealed),
-                Ok(_) | Err(Error::Refused(CatalogFault::SealedTwice(_))) => {
-                    report.left.push(Left { stream, reason: "it is already sealed" });
+            let mut leave = |reason| report.left.push(Left { stream, reason });
+            match seal(&ledger, stream) {
+                Ok(Ok((
+                    Entry { event: Event::Catalog(CatalogEvent::StreamSealed(seal)), .. },
+                    frozen_files,
+                    kept,
+                ))) => {
+                    report.sealed.push(Sealed { seal, frozen_files, kept });
                 }
-                Err(Error::StreamBusy(_)) if all => {
-                    report.left.push(Left { stream, reason: "its writer is alive" })
+                Ok(Ok(_) | Err(Error::Refused(CatalogFault::SealedTwice(_)))) => {
+                    leave("it is already sealed")
                 }
-                Err(error) => {
-                    report.problems.push(error.to_string());
-                    exit = Context { json: false, ..context.clone() }.show(Failure::from(error));
+                Ok(Err(Error::StreamBusy(_))) if all => leave("its writer is alive"),
+                failed => {
+                    let failure =
+                        failed.and_then(|failed| Ok(failed?)).expect_err("every success is matched above");
+                    report.problems.push(failure.message.clone());
+                    exit = Context { json: false, ..context.clone() }.show(failure);
                 }
             }
         }
         context.report(&report, |Report { sealed, left, problems }| {
-            let sealed = sealed.iter().map(|StreamSealed { stream, length, ending, .. }| {
-                let ending = if *ending == Ending::Interrupted { "interrupted" } else { "complete" };
-                format!("Sealed {} as {ending} (entries: {length})\n", stream.short())
-            });
+            let sealed = sealed.iter().map(
+                |Sealed { seal: StreamSealed { stream, length, ending, .. }, frozen_files, kept }| {
+                    let ending = if *ending == Ending::Interrupted { "interrupted" } else { "complete" };
+                    format!(
+                        "Sealed {} as {ending} (entries: {length}){}\n",
+                        stream.short(),
+                        files(*frozen_files, kept)
+                    )
+                },
+            );
             let left =
                 left.iter().map(|Left { stream, reason }| format!("Left {}: {reason}\n", stream.short()));
             let text: String = sealed.chain(left).collect();
@@ -83,4 +108,39 @@ impl Arguments {
         })?;
         Ok(exit)
     }
+}
+
+type Done = scoreproof_ledger::Result<(Entry, Option<usize>, Option<PathBuf>)>;
+
+#[cfg(feature = "runner")]
+fn seal(ledger: &Ledger, stream: StreamId) -> Result<Done> {
+    match scoreproof_runner::run::recover(ledger, stream, None) {
+        Ok(done) => Ok(Ok((done.seal, done.frozen_files, done.kept))),
+        Err(scoreproof_runner::run::Error::Ledger(error)) => Ok(Err(error)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A seal is final, and this build cannot freeze a run's files before it.
+#[cfg(not(feature = "runner"))]
+fn seal(ledger: &Ledger, stream: StreamId) -> Result<Done> {
+    if ledger
+        .reader()?
+        .catalog()
+        .stream(stream)
+        .is_some_and(|it| it.purpose.run().is_some() && it.seal.is_none())
+    {
+        return Err(crate::failure::Failure::new(format!("run {} may have files to freeze", stream.short()))
+            .hint("seal it with the full build"));
+    }
+    Ok(ledger.seal_abandoned(stream).map(|seal| (seal, None, None)))
+}
+
+/// What became of a recovered run's files, to follow a few words on its seal.
+pub fn files(frozen: Option<usize>, kept: &Option<PathBuf>) -> String {
+    let frozen = frozen.map(|files| format!("; {} frozen afterwards", crate::words::count(files, "file")));
+    frozen
+        .into_iter()
+        .chain(kept.iter().map(|kept| format!("; its folder is kept in {}", kept.display())))
+        .collect()
 }

@@ -42,7 +42,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let ledger = context.existing_ledger()?;
         let (choice, progress) = (self.selection.choice(&ledger.evidence()?)?, Progress::default());
-        witness::warn_of_any_behind(&ledger, context)?;
+        witness::warn_of_any_behind(&ledger.reader()?, context)?;
         let sending = Sending { choice: &choice, repair: self.repair, progress: &progress };
         let remote = Remote::for_writing(&self.url)?;
         let (published, selection) =

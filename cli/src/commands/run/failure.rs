@@ -91,7 +91,9 @@ fn next_step(error: &run::Error) -> &'static str {
         E::NotRetryable { .. } => {
             "only an interrupted run is retried, with the same task and system; leave out --retry for a new one"
         }
-        E::Unfinished { .. } => "mend the cause and run the same command again: it retries this run",
+        E::Unfinished { .. } => {
+            "mend the cause, then run the same command or `scoreproof seal --all`: either freezes those files"
+        }
     }
 }
 

@@ -62,7 +62,7 @@ struct PresetArguments {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "What the agent may reach")]
 struct AccessArguments {
-    /// Hand on this variable as a credential: its value is kept out of the ledger
+    /// Hand on this variable. If it is a credential, its value is kept out of the ledger
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = variable_name)]
     pass_env: Vec<String>,
     /// Set a plain variable
@@ -85,7 +85,7 @@ struct AccessArguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "What is kept")]
 struct KeepingArguments {
-    /// Where workspaces are made [default: runs in the user's cache folder]
+    /// Where workspaces are made [default: runs in the user's data folder]
     #[arg(long, value_name = "DIR", env = "SCOREPROOF_RUNS")]
     runs_folder: Option<PathBuf>,
     /// Keep the workspace, even if all of it was frozen

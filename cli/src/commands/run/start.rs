@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::claim;
 use super::options::{Shared, mode_parser, stop_on_signals};
 use crate::commands::judge::probe;
+use crate::commands::ledger::seal;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
@@ -121,6 +122,11 @@ pub(super) fn show_progress(progress: Progress) {
         }
         Progress::Reported(report) => format!("  {}", terminal::one_line(&claim::describe(report))),
         Progress::Warning(warning) => format!("warning: {warning}"),
+        Progress::Recovered(run, recovered) => format!(
+            "run {} had been cut off, and is now sealed{}",
+            run.short(),
+            seal::files(recovered.frozen_files, &recovered.kept)
+        ),
         Progress::Sealed(run) if run.outcome != Outcome::Accepted && !run.stderr_tail.trim().is_empty() => {
             let lines: Vec<_> =
                 run.stderr_tail.trim_end().lines().map(|line| format!("\n  | {line}")).collect();
@@ -165,6 +171,14 @@ fn render(Summary { decisive, runs }: &Summary) -> String {
         text.extend(
             run.workspace.iter().map(|kept| format!("  the workspace is kept in {}\n", kept.display())),
         );
+        for area in run
+            .kept
+            .iter()
+            .flat_map(|root| [root.join("home"), root.join("tmp")])
+            .filter(|area| area.exists())
+        {
+            text += &format!("  files that the agent wrote elsewhere are kept in {}\n", area.display());
+        }
     }
     text + &match (decisive.outcome, runs) {
         (Outcome::Interrupted, _) => "next: run the same command again to retry it".into(),

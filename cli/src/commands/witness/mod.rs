@@ -155,11 +155,11 @@ fn list(context: &Context) -> Result {
 }
 
 /// For commands that send evidence out: a reader who requires such a witness will not trust it.
-pub fn warn_of_any_behind(ledger: &Ledger, context: &Context) -> Result<()> {
+pub fn warn_of_any_behind(ledger: &Reader, context: &Context) -> Result<()> {
     if Settings::read(&context.ledger)?.parties.is_empty() {
         return Ok(());
     }
-    let report = standing(&ledger.reader()?, context)?;
+    let report = standing(ledger, context)?;
     for row in report.parties.iter().filter(|row| row.party.key().is_some() && row.size < Some(report.size)) {
         terminal::note(&format!(
             "warning: {} has not signed the latest checkpoint; run `scoreproof witness sync`, then this again",

@@ -1,12 +1,14 @@
-//! Finds text that looks like a credential, in input of any size.
+//! Finds what must not go out, in input of any size: credentials, and quotes of evaluator-only text.
 
 use std::io::{self, Read};
 
 use regex::bytes::Regex;
 
 use self::Test::{Always, HasDigit, StartsWord, WholeWord};
+use super::fingerprints::Fingerprints;
+use super::quotes::HiddenText;
+use super::unpacking;
 use crate::SecretKey;
-use crate::bundle::unzip::unpacked_limit;
 
 /// What else must hold of a match for it to count.
 #[derive(Clone, Copy)]
@@ -44,19 +46,19 @@ const SHAPES: &[(&str, Test, &str)] = &[
         r#"(?:API_KEY|api_key|_TOKEN|ACCESS_KEY|access_key)\\?["']? ?[=:] ?\\?["']?[\w/+-]{24,200}"#,
     ),
 ];
-/// Longer than any match, with the byte on either side of it.
-const OVERLAP_BYTES: usize = 512;
+/// Longer than any match or quote, with the byte on either side of it.
+const OVERLAP_BYTES: usize = 1024;
 const CHUNK_BYTES: u64 = 1 << 20;
-/// A larger archive is searched only as the bytes that it is.
-const MAX_ARCHIVE_BYTES: u64 = 1 << 30;
 
 pub struct Scanner {
     any: Regex,
     shapes: Vec<(&'static str, Test, Regex)>,
+    pub(super) handed_out: Option<Fingerprints>,
+    pub(super) hidden: HiddenText,
 }
 
 pub struct Sighting {
-    /// The member that it is in, where the input is a zip.
+    /// The member that it is in, where the input is an archive.
     pub member: Option<String>,
     pub what: &'static str,
     /// Counts from 1.
@@ -78,64 +80,63 @@ impl Scanner {
                 .iter()
                 .map(|(what, test, pattern)| (*what, *test, compile(&format!("^(?:{pattern})$"))))
                 .collect(),
+            handed_out: None,
+            hidden: HiddenText::default(),
         }
     }
 
-    /// Reads all of `input`, which has `size` bytes. It also looks one level into zip and gzip files.
-    pub fn scan(&self, mut input: impl Read, size: u64, mut seen: impl FnMut(Sighting)) -> io::Result<()> {
-        let mut magic = Vec::new();
-        (&mut input).take(4).read_to_end(&mut magic)?;
-        let mut input = magic.chain(input);
-        let is_gzip = magic.starts_with(b"\x1f\x8b\x08");
-        if !is_gzip && magic != b"PK\x03\x04" || size > MAX_ARCHIVE_BYTES {
-            return self.scan_text(input, size, &mut seen);
-        }
-        let mut copy = tempfile::NamedTempFile::new()?;
-        io::copy(&mut input, &mut copy)?;
-        self.scan_text(copy.reopen()?, size, &mut seen)?;
-        // A damaged archive is evidence like any other, so what unpacks of it is all that is searched.
-        if is_gzip {
-            let unpacked = flate2::read::MultiGzDecoder::new(copy.reopen()?).take(unpacked_limit(size));
-            self.scan_text(UntilError(unpacked), size, &mut seen)?;
-        } else if let Ok(mut zip) = zip::ZipArchive::new(io::BufReader::new(copy.reopen()?)) {
-            let mut room = unpacked_limit(size);
-            for index in 0..zip.len() {
-                let Ok(member) = zip.by_index(index) else { continue };
-                let name = String::from_utf8_lossy(member.name_raw()).into_owned();
-                let mut seen = |sighting| seen(Sighting { member: Some(name.clone()), ..sighting });
-                let mut member = member.take(room);
-                self.scan_text(UntilError(&mut member), 0, &mut seen)?;
-                room = member.limit();
-            }
+    /// Reads all of `input`, which has `size` bytes, and whatever is packed inside it.
+    pub fn scan(&self, input: impl Read, size: u64, mut seen: impl FnMut(Sighting)) -> io::Result<()> {
+        let mut window = Vec::with_capacity(size.min(CHUNK_BYTES) as usize + OVERLAP_BYTES + 2);
+        let whole = unpacking::search_all(input, size, &mut |member, text| {
+            self.scan_text(text, &mut window, &mut |what, line, fingerprint| {
+                seen(Sighting { member: member.map(Into::into), what, line, fingerprint });
+            })
+        })?;
+        if !whole && (self.handed_out.is_some() || !self.hidden.is_empty()) {
+            let what = "an archive that unpacks too far to be searched";
+            seen(Sighting { member: None, what, line: 1, fingerprint: fingerprint(&size.to_le_bytes()) });
         }
         Ok(())
     }
 
-    fn scan_text(&self, mut input: impl Read, size: u64, seen: &mut impl FnMut(Sighting)) -> io::Result<()> {
-        let mut window = Vec::with_capacity(size.min(CHUNK_BYTES) as usize + OVERLAP_BYTES + 2);
-        // `line` is that of `window[counted]`, and the search goes on at `from`.
+    fn scan_text(
+        &self,
+        input: &mut dyn Read,
+        window: &mut Vec<u8>,
+        seen: &mut dyn FnMut(&'static str, u64, String),
+    ) -> io::Result<()> {
+        let overlap = OVERLAP_BYTES.max(self.handed_out.as_ref().map_or(0, Fingerprints::reach));
+        // `line` is that of `window[0]`, and the search for shapes goes on at `from`.
         let (mut from, mut line) = (0, 1);
+        window.clear();
         loop {
-            let ended = (&mut input).take(CHUNK_BYTES).read_to_end(&mut window)? < CHUNK_BYTES as usize;
-            let settled = if ended { window.len() } else { window.len() - OVERLAP_BYTES };
-            let mut counted = 0;
-            while let Some(found) = self.any.find_at(&window, from).filter(|found| found.start() < settled) {
-                let Some(what) = self.classify(&window, found.range()) else {
-                    from = found.start() + 1;
-                    continue;
-                };
-                line += newlines(&window[counted..found.start()]);
-                (counted, from) = (found.start(), found.end());
-                let fingerprint =
-                    hex::encode(&blake3::derive_key("scoreproof credential", found.as_bytes())[..6]);
-                seen(Sighting { member: None, what, line, fingerprint });
+            let ended = input.take(CHUNK_BYTES).read_to_end(window)? < CHUNK_BYTES as usize;
+            let settled = if ended { window.len() } else { window.len().saturating_sub(overlap).max(2) };
+            let mut found = Vec::new();
+            while let Some(shape) = self.any.find_at(window, from).filter(|shape| shape.start() < settled) {
+                let what = self.classify(window, shape.range());
+                from = if what.is_some() { shape.end() } else { shape.start() + 1 };
+                found.extend(what.map(|what| (shape.start(), what, fingerprint(shape.as_bytes()))));
+            }
+            for (at, name) in self.handed_out.iter().flat_map(|known| known.find(window)) {
+                found.push((at, "a credential that an agent was given", name.into()));
+            }
+            if !self.hidden.is_empty() {
+                let quotes = self.hidden.find(window).into_iter();
+                found.extend(quotes.map(|(at, blob)| (at, "a quote of evaluator-only text", blob.short())));
+            }
+            found.sort();
+            let (mut counted, mut its_line) = (0, line);
+            for (at, what, fingerprint) in found {
+                its_line += newlines(&window[std::mem::replace(&mut counted, at)..at]);
+                seen(what, its_line, fingerprint);
             }
             if ended {
                 return Ok(());
             }
             let dropped = settled - 2;
-            line = line + newlines(&window[counted.min(dropped)..dropped])
-                - newlines(&window[dropped..counted.max(dropped)]);
+            line += newlines(&window[..dropped]);
             from = from.max(settled) - dropped;
             window.drain(..dropped);
         }
@@ -161,10 +162,6 @@ fn newlines(bytes: &[u8]) -> u64 {
     memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
-struct UntilError<R>(R);
-
-impl<R: Read> Read for UntilError<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.read(buffer).unwrap_or(0))
-    }
+fn fingerprint(text: &[u8]) -> String {
+    hex::encode(&blake3::derive_key("scoreproof credential", text)[..6])
 }

@@ -1,15 +1,19 @@
 //! What stops a selection from going out until the operator withholds or allows it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::credentials::{Scanner, Sighting};
+use super::fingerprints::Fingerprints;
+use super::quotes::HiddenText;
 use crate::bundle::selection::{ALSO_EVALUATOR_ONLY, NOT_HELD};
 use crate::bundle::{Selection, paths};
 use crate::catalog::StreamInfo;
 use crate::chain::Chain;
+use crate::task::{Task, salt};
 use crate::{At as _, BlobId, Error, Home, Result, SecretKey, layout};
 
 /// One file could hold a million keys. Those past this many show once the first are dealt with.
@@ -37,7 +41,7 @@ impl Selection {
 
     /// It also searches for those of the ledger's private keys that `home` holds.
     pub fn stops(&self, home: &Home, is_new: impl Fn(&str) -> bool) -> Result<Vec<Stop>> {
-        let copies = self.awaiting_ruling().map(|blob| Stop {
+        let copies = self.awaiting_ruling().chain(self.unsalted_copies()?).map(|blob| Stop {
             what: "a copy of evaluator-only text",
             place: format!("blob {}, {}", blob.short(), self.blobs[&blob].place),
             blob: Some(blob),
@@ -54,7 +58,8 @@ impl Selection {
         targets.extend(blobs.map(|&blob| (layout::blob(blob), Target::Blob(blob))));
         targets.retain(|(path, _)| is_new(path));
         let keys = self.evidence().ledgers()[0].catalog().keys().iter();
-        let scanner = Scanner::new(&keys.filter_map(|&key| home.find_key(key).ok()).collect::<Vec<_>>());
+        let mut scanner = Scanner::new(&keys.filter_map(|&key| home.find_key(key).ok()).collect::<Vec<_>>());
+        (scanner.handed_out, scanner.hidden) = (Fingerprints::load(home)?, self.hidden_text()?);
         let found = targets.par_iter().map(|(path, target)| self.scan(&scanner, path, target));
         Ok(copies.chain(found.collect::<Result<Vec<_>>>()?.into_iter().flatten()).collect())
     }
@@ -64,6 +69,53 @@ impl Selection {
         let copies =
             self.withheld().iter().filter(|kept| kept.reason.as_deref() == Some(ALSO_EVALUATOR_ONLY));
         copies.map(|kept| kept.blob)
+    }
+
+    fn private_tasks(&self) -> impl Iterator<Item = Arc<Task>> {
+        let tasks = self.evidence().ledgers().iter().flat_map(|ledger| ledger.catalog().tasks().keys());
+        tasks.filter_map(|&id| self.evidence().task(id).ok()).filter(|task| !task.public)
+    }
+
+    fn is_kept_back(&self, blob: BlobId) -> bool {
+        self.evidence().blob_size(blob).is_none() && self.source.blob_size(blob).is_some()
+    }
+
+    /// Files that go out, and are a task's held-back file but for its salt.
+    fn unsalted_copies(&self) -> Result<Vec<BlobId>> {
+        let mut copies = BTreeSet::new();
+        for task in self.private_tasks() {
+            for &blob in task.held_back.values().filter(|&&blob| self.is_kept_back(blob)) {
+                let mut hasher = blake3::Hasher::new();
+                hasher.update_reader(self.source.open_held_back(blob)?).at(layout::blob(blob))?;
+                copies.extend((hasher.count() > 0).then(|| BlobId(hasher.finalize().into())));
+            }
+        }
+        copies.retain(|&copy| self.evidence().blob_size(copy).is_some() && !self.choice.allows(copy));
+        Ok(copies.into_iter().collect())
+    }
+
+    /// The prose that is kept back: wording, references and paper-derived answers.
+    fn hidden_text(&self) -> Result<HiddenText> {
+        let (mut hidden, mut public) = (HiddenText::default(), BTreeSet::new());
+        for task in self.private_tasks() {
+            if self.is_kept_back(task.wording) {
+                self.source
+                    .wording(&task)?
+                    .prose()
+                    .for_each(|text| hidden.add(task.wording, text.as_bytes()));
+            }
+            for &blob in task.paper_derived.iter().filter(|&&blob| self.is_kept_back(blob)) {
+                hidden.add(blob, salt::without_comment(&self.source.blob(blob)?));
+            }
+            public.extend([task.id().blob(), task.prompts.system]);
+            let trees = task.workspaces.iter().filter_map(|workspace| self.source.tree(workspace.tree).ok());
+            trees.for_each(|tree| public.extend(tree.blobs()));
+        }
+        for blob in public {
+            // One that is withheld is not here, and exempts nothing.
+            hidden.exempt(&self.evidence().blob(blob).unwrap_or_default());
+        }
+        Ok(hidden)
     }
 
     /// Fails if the first ledger has lost something of its own. An import may never have held it.

@@ -27,6 +27,11 @@ pub struct JobAssigned {
     pub gpus: Option<String>,
 }
 
+/// The runner died or could not write, and what follows was recorded by a later command, from what was on disk.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FrozenLate {}
+
 /// What the operator added to the default isolation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

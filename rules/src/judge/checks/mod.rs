@@ -2,6 +2,8 @@
 
 pub mod citations;
 pub mod labels;
+mod prose;
+mod rows;
 mod setting;
 mod table;
 mod tap;
@@ -13,7 +15,7 @@ use num_rational::BigRational;
 use num_traits::ToPrimitive as _;
 use scoreproof_ledger::event::{Location, Report};
 use scoreproof_ledger::task::{Check, ClaimOutcome, Item, JudgeSpec, Program, Role, Scale};
-use scoreproof_ledger::{Fraction, Result, json};
+use scoreproof_ledger::{Error, Fraction, Result, json};
 pub use setting::Setting;
 use test::{Tested, Tester};
 
@@ -55,27 +57,12 @@ pub fn reply(frozen: &Frozen, evaluation: &Evaluation, question: Question) -> Re
     let mut judge = Judge { frozen, tester: Tester::new(frozen, evaluation) };
     let mut answer = Answer::default();
     for (item, scale) in question.items() {
-        let Some(mut rated) = judge.rate(item, scale)? else { continue };
-        match (item.claim.as_ref().and_then(|claim| question.task.claim(claim)), item.role) {
-            (Some(claim), Some(Role::Completion)) => {
-                let verdict = if rated.rating.0 == scale.max { Verdict::Met } else { Verdict::Unmet };
-                answer.claims.insert(claim.id.clone(), judge.map_attempts(&claim.id, item, verdict)?);
+        match judge.answer(question, item, scale, &mut answer) {
+            Err(limit @ Error::PastLimit(_)) => {
+                drop(answer.unrated.insert(item.id.clone(), limit.to_string()))
             }
-            (Some(claim), Some(Role::Analysis)) => {
-                let mut outcome = claim.reference_outcome;
-                if question.asks_outcomes() {
-                    outcome = judge.outcome(&claim.id)?;
-                    answer.outcomes.insert(claim.id.clone(), outcome);
-                }
-                if outcome != ClaimOutcome::Supported && rated.rating.0 == scale.max {
-                    rated.rating = Rating(scale.max - scale.step);
-                    rated.rationale +=
-                        " The claim is not supported, so its analysis is below the top rating.";
-                }
-            }
-            _ => {}
+            answered => answered?,
         }
-        answer.items.insert(item.id.clone(), rated);
     }
     Ok(json::encode(&answer))
 }
@@ -88,6 +75,32 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     fn checks(&self, item: &Item) -> Result<&'a [Check]> {
         Ok(self.frozen.wording()?.items.get(&item.id).map_or(&[], |wording| &wording.checks))
+    }
+
+    /// Adds all that `item` has in `answer`, or nothing.
+    fn answer(&mut self, question: Question, item: &Item, scale: Scale, answer: &mut Answer) -> Result<()> {
+        let Some(mut rated) = self.rate(item, scale)? else { return Ok(()) };
+        match (item.claim.as_ref().and_then(|claim| question.task.claim(claim)), item.role) {
+            (Some(claim), Some(Role::Completion)) => {
+                let verdict = if rated.rating.0 == scale.max { Verdict::Met } else { Verdict::Unmet };
+                answer.claims.insert(claim.id.clone(), self.map_attempts(&claim.id, item, verdict)?);
+            }
+            (Some(claim), Some(Role::Analysis)) => {
+                let mut outcome = claim.reference_outcome;
+                if question.asks_outcomes() {
+                    outcome = self.outcome(&claim.id)?;
+                    answer.outcomes.insert(claim.id.clone(), outcome);
+                }
+                if outcome != ClaimOutcome::Supported && rated.rating.0 == scale.max {
+                    rated.rating = Rating(scale.max - scale.step);
+                    rated.rationale +=
+                        " The claim is not supported, so its analysis is below the top rating.";
+                }
+            }
+            _ => {}
+        }
+        answer.items.insert(item.id.clone(), rated);
+        Ok(())
     }
 
     fn rate(&mut self, item: &Item, scale: Scale) -> Result<Option<ItemAnswer>> {
@@ -138,7 +151,7 @@ impl<'a> Judge<'a> {
     /// claim's completion checks are about. It is sufficient if they pass on the file as it was then.
     fn map_attempts(&mut self, claim: &str, completion: &Item, verdict: Verdict) -> Result<ClaimAnswer> {
         let checks = self.checks(completion)?;
-        let (mut names, mut attempts) = (BTreeSet::new(), Vec::new());
+        let (mut names, mut attempts, mut on_final_files) = (BTreeSet::new(), Vec::new(), None);
         for ((_, recorded), line) in self.frozen.run.reports().zip(1..) {
             let (own_name, attempt) = match &recorded.report {
                 Report::AttemptCompleted { claim, attempt, .. } => (claim, attempt),
@@ -152,7 +165,11 @@ impl<'a> Judge<'a> {
             if own_name == claim || checks.iter().any(|check| is_captured(check.path())) {
                 let as_it_was =
                     |path: &str| if is_captured(path) { captured_path(line, path) } else { path.into() };
-                let sufficient = self.all_pass(completion, &as_it_was)?;
+                let sufficient = match on_final_files {
+                    _ if !recorded.captured.is_empty() => self.all_pass(completion, &as_it_was)?,
+                    Some(known) => known,
+                    None => *on_final_files.insert(self.all_pass(completion, &as_it_was)?),
+                };
                 names.insert(own_name.clone());
                 attempts.push(Attempt {
                     name: attempt.clone(),

@@ -4,18 +4,19 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::rc::Rc;
+use std::io::BufReader;
 
 use scoreproof_ledger::event::Location;
 use scoreproof_ledger::task::{Cell, Check, Comparison, MetricKind};
-use scoreproof_ledger::{Fraction, Result, json};
+use scoreproof_ledger::{Error, Fraction, Result, json};
 use serde_json::value::RawValue;
 
 use super::citations::{MAX_ENTRIES, Matcher};
 use super::setting::{Setting, Settings};
-use super::table::Table;
-use super::tap;
-use crate::frozen::{self, Frozen};
+use super::table::{Seen, Table};
+use super::{prose, tap};
+use crate::Rules;
+use crate::frozen::{self, File, Frozen, MAX_READ_BYTES, Text};
 use crate::judge::Evaluation;
 
 const HIDDEN: &str = "[hidden]";
@@ -42,22 +43,13 @@ struct Cited<'a> {
     entries: usize,
 }
 
-/// What a check saw, or why it could see nothing.
-type Seen<T> = std::result::Result<T, String>;
-
 pub(super) struct Tester<'a> {
     frozen: &'a Frozen<'a>,
     evaluation: &'a Evaluation,
     /// Many checks read the same predictions and labels, bibliography or settings.
-    tables: BTreeMap<Source, Seen<Rc<Table>>>,
+    metrics: BTreeMap<(&'static str, String, String), Seen<Fraction>>,
     bibliographies: BTreeMap<String, Seen<Cited<'a>>>,
     settings: BTreeMap<String, Seen<Settings>>,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
-    File(String),
-    HeldBack(String),
 }
 
 impl<'a> Tester<'a> {
@@ -65,7 +57,7 @@ impl<'a> Tester<'a> {
         Self {
             frozen,
             evaluation,
-            tables: BTreeMap::new(),
+            metrics: BTreeMap::new(),
             bibliographies: BTreeMap::new(),
             settings: BTreeMap::new(),
         }
@@ -89,24 +81,26 @@ impl<'a> Tester<'a> {
                 let present = self.frozen.within(&path).any(|(_, file)| file.size > 0);
                 Ok((present, if present { "is there" } else { "is missing or empty" }.to_owned()))
             }
-            Check::Section { heading, .. } => self.text(&path)?.map(|text| {
-                line = section(&text, heading).unwrap_or(0);
+            Check::Section { heading, .. } => self.seek(&path, prose::section, heading)?.map(|found| {
+                line = found;
                 let heading = show(heading);
                 (
                     line > 0,
                     format!("has {} section \"{heading}\" with text", if line > 0 { "a" } else { "no" }),
                 )
             }),
-            Check::Contains { text: words, .. } => self.text(&path)?.map(|text| {
-                line = phrase(&text, words).unwrap_or(0);
+            Check::Contains { text: words, .. } => self.seek(&path, prose::phrase, words)?.map(|found| {
+                line = found;
                 let words = show(words);
                 (line > 0, format!("{} \"{words}\"", if line > 0 { "says" } else { "does not say" }))
             }),
-            Check::Value { pointer, is, threshold, .. } => self.text(&path)?.and_then(|text| {
-                let (value, pointer) = (number_at(&text, pointer), show(pointer));
-                let value = value.ok_or_else(|| format!("has no number at {pointer}"))?;
-                Ok(compare(&format!("reports {pointer} as"), &value, *is, threshold))
-            }),
+            Check::Value { pointer, is, threshold, .. } => {
+                self.text(&path, MAX_READ_BYTES)?.and_then(|text| {
+                    let (value, pointer) = (number_at(&text, pointer), show(pointer));
+                    let value = value.ok_or_else(|| format!("has no number at {pointer}"))?;
+                    Ok(compare(&format!("reports {pointer} as"), &value, *is, threshold))
+                })
+            }
             Check::Metric { metric, labels, minus, is, threshold, .. } => {
                 let own = self.metric(*metric, &path, labels)?;
                 let (other, lead) = match minus {
@@ -123,11 +117,12 @@ impl<'a> Tester<'a> {
                 own.and_then(|own| Ok(compare(&what, &Fraction(own.0 - other?.0), *is, threshold)))
             }
             Check::Agree { with, tolerance, .. } => {
-                let other = self
-                    .table(Source::File(locate(with)))?
-                    .map_err(|why| format!("is compared with {with}, which {why}"));
-                let difference =
-                    self.table(Source::File(path.clone()))?.and_then(|own| own.largest_difference(&*other?));
+                let other =
+                    self.table(&locate(with))?.map_err(|why| format!("is compared with {with}, which {why}"));
+                let difference = match self.table(&path)?.and_then(|own| Ok((own, other?))) {
+                    Ok((own, other)) => own.largest_difference(&other)?,
+                    Err(why) => Err(why),
+                };
                 difference.map(|difference| {
                     compare(
                         &format!("differs from {with} by up to"),
@@ -191,6 +186,17 @@ impl<'a> Tester<'a> {
         let fits =
             |(_, file): &(&str, &frozen::File)| room.checked_sub(file.size).map(|left| room = left).is_some();
         let files: Vec<_> = frozen.within(root).filter(fits).collect();
+        // A folder of references may hold the papers too, which are no bibliography.
+        let is_read = |path: &str| files.iter().any(|(read, file)| *read == path && !file.is_left_out());
+        let mut unread = frozen
+            .within(root)
+            .filter(|(path, _)| *path == root || !path.to_ascii_lowercase().ends_with(".pdf"));
+        if self.evaluation.terms.rules > Rules::V1
+            && frozen.within(root).map(|(_, file)| file.size).fold(0, u64::saturating_add) > MAX_LIST_BYTES
+            && unread.any(|(path, _)| !is_read(path))
+        {
+            return Err(Error::PastLimit(format!("{root} is larger than 16 MiB")));
+        }
         if files.is_empty() {
             return Ok(Err("is missing, or larger than 16 MiB".into()));
         }
@@ -213,10 +219,7 @@ impl<'a> Tester<'a> {
     /// The key that stands for `name`, and its value.
     fn setting(&mut self, path: &str, name: &str, key_in: Option<&Cell>) -> Result<Seen<(String, String)>> {
         if !self.settings.contains_key(path) {
-            let text = match self.frozen.file(path) {
-                Some(file) if file.size > MAX_LIST_BYTES => Err("is larger than 16 MiB".into()),
-                _ => self.text(path)?,
-            };
+            let text = self.text(path, MAX_LIST_BYTES)?;
             self.settings.insert(path.into(), text.and_then(|text| Settings::parse(&text)));
         }
         Ok(self.settings[path].as_ref().map_err(String::clone).and_then(|settings| {
@@ -227,36 +230,70 @@ impl<'a> Tester<'a> {
         }))
     }
 
-    fn text(&self, path: &str) -> Result<Seen<String>> {
+    /// Rules 1 fails a check whose file is past `limit`, or was only hashed. Later rules give its item no rating.
+    fn file(&self, path: &str, limit: u64) -> Result<Seen<&'a File>> {
         let Some(file) = self.frozen.file(path) else { return Ok(Err("is missing".into())) };
-        let text = self.frozen.text(file)?.map_err(|why| format!("is {why}"));
+        let is_first = self.evaluation.terms.rules == Rules::V1;
+        let limit = if is_first { limit.min(MAX_READ_BYTES) } else { limit };
+        let why = match file.size > limit {
+            _ if file.is_left_out() && limit >= MAX_READ_BYTES.min(file.size) => {
+                "is left out of the record".into()
+            }
+            true if file.extracted.is_none() || limit < MAX_READ_BYTES => {
+                format!("is larger than {} MiB", limit >> 20)
+            }
+            _ => return Ok(Ok(file)),
+        };
+        if is_first { Ok(Err(why)) } else { Err(Error::PastLimit(format!("{path} {why}"))) }
+    }
+
+    fn text(&self, path: &str, limit: u64) -> Result<Seen<String>> {
+        let text = match self.file(path, limit)? {
+            Ok(file) => self.frozen.text(file)?.map_err(|why| format!("is {why}")),
+            Err(why) => Err(why),
+        };
         Ok(text.map(|text| text.trim_start_matches('\u{feff}').into()))
     }
 
-    fn table(&mut self, source: Source) -> Result<Seen<Rc<Table>>> {
-        if let Some(table) = self.tables.get(&source) {
-            return Ok(table.clone());
+    /// The line that `find` gives, or 0.
+    fn seek(
+        &self,
+        path: &str,
+        find: fn(Text, &str) -> Result<Option<u64>>,
+        wanted: &str,
+    ) -> Result<Seen<u64>> {
+        match self.table(path)? {
+            Ok(Table(open)) => Ok(Ok(find(open()?, wanted)?.unwrap_or(0))),
+            Err(why) => Ok(Err(why)),
         }
-        let text = match &source {
-            Source::File(path) => self.text(path)?,
-            Source::HeldBack(name) => match self.frozen.run.task.held_back.get(name) {
-                Some(blob) => Ok(String::from_utf8_lossy(&self.frozen.evidence.blob(*blob)?).into_owned()),
-                None => Err("are not in the task".into()),
-            },
+    }
+
+    fn table(&self, path: &str) -> Result<Seen<Table<'a>>> {
+        let (frozen, file) = match self.file(path, u64::MAX)? {
+            Ok(file) => (self.frozen, file),
+            Err(why) => return Ok(Err(why)),
         };
-        Ok(self
-            .tables
-            .entry(source)
-            .or_insert(text.and_then(|text| Table::parse(&text)).map(Rc::new))
-            .clone())
+        let again = move || Ok(frozen.open(file)?.expect("it has been opened before"));
+        Ok(frozen.open(file)?.map(|_| Table(Box::new(again))).map_err(|why| format!("is {why}")))
     }
 
     fn metric(&mut self, metric: MetricKind, path: &str, labels: &str) -> Result<Seen<Fraction>> {
-        let labels =
-            self.table(Source::HeldBack(labels.into()))?.map_err(|why| format!("has labels that {why}"));
-        Ok(self
-            .table(Source::File(path.into()))?
-            .and_then(|predictions| predictions.metric(metric, &*labels?)))
+        let key = (name(metric), path.to_owned(), labels.to_owned());
+        if let Some(known) = self.metrics.get(&key) {
+            return Ok(known.clone());
+        }
+        let evidence = self.frozen.evidence;
+        let labels = self.frozen.run.task.held_back.get(labels).map(|&blob| {
+            Table(Box::new(move || Ok(Box::new(BufReader::new(evidence.open_held_back(blob)?)))))
+        });
+        // Withheld labels leave the check undecided, whatever the predictions are.
+        labels.iter().try_for_each(|labels| labels.0().map(drop))?;
+        let value = match (self.table(path)?, labels) {
+            (Ok(predictions), Some(labels)) => predictions.metric(metric, &labels)?,
+            (Ok(_), None) => Err("has labels that are not in the task".into()),
+            (Err(why), _) => Err(why),
+        };
+        Ok(self.metrics.entry(key).or_insert(value).clone())
     }
 }
 
@@ -290,48 +327,6 @@ fn compare(
     let value_text = value.rounded(SHOWN_DECIMALS);
     let value_text = value_text.trim_end_matches('0').trim_end_matches('.');
     (is.holds(value, threshold), format!("{what} {value_text}, where {needed} {threshold_text} is needed"))
-}
-
-fn same_words(one: &str, other: &str) -> bool {
-    let words = |text| str::split_ascii_whitespace(text).map(str::to_ascii_lowercase);
-    words(one).eq(words(other))
-}
-
-/// The line of a Markdown heading that has text under it. Numbering such as `2.1` and emphasis are passed over.
-fn section(text: &str, wanted: &str) -> Option<u64> {
-    let mut open: Option<(u64, usize)> = None;
-    for (number, line) in frozen::lines(text) {
-        let line = line.trim_ascii();
-        let title = line.trim_start_matches('#');
-        let level = line.len() - title.len();
-        if level > 0 {
-            open = open.filter(|(_, open_level)| level > *open_level);
-            let title = title.trim_matches(['#', '*', '_', ':', ' ']);
-            let unnumbered = title.trim_start_matches(|character: char| {
-                character.is_ascii_digit() || ".) *_".contains(character)
-            });
-            if same_words(title, wanted) || same_words(unnumbered, wanted) {
-                open = open.or(Some((number, level)));
-            }
-        } else if !line.is_empty() && open.is_some() {
-            return open.map(|(number, _)| number);
-        }
-    }
-    None
-}
-
-/// The line on which `wanted` starts, even if it runs over a line break.
-fn phrase(text: &str, wanted: &str) -> Option<u64> {
-    let squeeze = |text: &str| {
-        text.split_ascii_whitespace().map(|word| word.to_ascii_lowercase() + " ").collect::<String>()
-    };
-    let (mut flat, mut starts) = (String::new(), Vec::new());
-    for line in text.lines() {
-        starts.push(flat.len());
-        flat += &squeeze(line);
-    }
-    let offset = flat.find(squeeze(wanted).trim_end())?;
-    Some(starts.partition_point(|start| *start <= offset) as u64)
 }
 
 /// Follows a JSON pointer by hand, since a parsed value would pass through a float.

@@ -87,7 +87,7 @@ impl Batch {
     }
 
     fn key_store(&self) -> Home {
-        Home { config: self.folder.clone(), cache: self.folder.clone() }
+        Home { config: self.folder.clone(), data: self.folder.clone(), cache: self.folder.clone() }
     }
 
     /// Made on first use, and durable before its stream is opened.

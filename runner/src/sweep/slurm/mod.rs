@@ -21,7 +21,7 @@ use scoreproof_ledger::{Error as LedgerError, StreamId};
 use super::board::Board;
 use super::matrix::Unit;
 use super::{Progress, Result};
-use crate::run::slots;
+use crate::run::{self, slots};
 
 /// Slurm's default `MaxArraySize` allows indices up to this.
 const MAX_ARRAY: usize = 1000;
@@ -207,15 +207,18 @@ impl<'a> Coordinator<'a> {
                     jobs.push(job);
                     continue;
                 }
-                match ledger.seal_abandoned(job.run) {
-                    Ok(_) | Err(LedgerError::Refused(CatalogFault::SealedTwice(_))) => {}
-                    Err(LedgerError::StreamBusy(_))
+                match run::recover(ledger, job.run, batch.key(job.index).ok()) {
+                    Ok(recovered) => recovered.kept.iter().for_each(|kept| {
+                        sweep.warn(format!("run {} keeps files in {}", job.run.short(), kept.display()));
+                    }),
+                    Err(run::Error::Ledger(LedgerError::Refused(CatalogFault::SealedTwice(_)))) => {}
+                    Err(run::Error::Ledger(LedgerError::StreamBusy(_)))
                         if job.stuck_since.get_or_insert_with(Instant::now).elapsed() < PATIENCE =>
                     {
                         jobs.push(job);
                         continue;
                     }
-                    Err(LedgerError::StreamBusy(_)) => {
+                    Err(run::Error::Ledger(LedgerError::StreamBusy(_))) => {
                         sweep.warn(format!(
                             "the job of run {} is over, but its node still locks the run's file",
                             job.run.short()

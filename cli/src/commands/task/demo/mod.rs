@@ -59,7 +59,12 @@ impl Arguments {
         terminal::note("exporting the evidence and verifying it\n");
         let policy = tlog::policy_text(ledger.reader()?.catalog());
         std::fs::write(&files.policy, &policy).at(&files.policy)?;
-        let exported = scoreproof_report::bundle::export(&ledger, &Choice::default(), &files.bundle)?;
+        let exported = scoreproof_report::bundle::export(
+            &ledger.evidence()?,
+            ledger.home(),
+            &Choice::default(),
+            &files.bundle,
+        )?;
         exported.map_err(|stops| outgoing::stopped(&stops))?;
         let policy = Some(Policy::parse(policy.as_bytes()).map_err(Failure::new)?);
         let options = scoreproof_verify::Options { policy, ..Default::default() };
