@@ -5,6 +5,7 @@
 mod arac;
 mod arac_campaign;
 mod auditing;
+mod checking;
 mod growth;
 mod inputs;
 mod lab;
@@ -19,7 +20,7 @@ mod writing;
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 type Group = (&'static str, fn() -> Result);
 
-const GROUPS: [Group; 13] = [
+const GROUPS: [Group; 14] = [
     ("entries", verifying::entries),
     ("artifacts", verifying::artifacts),
     ("paper", verifying::paper_sized_run),
@@ -29,6 +30,7 @@ const GROUPS: [Group; 13] = [
     ("lookups", viewing::lookups),
     ("views", viewing::views),
     ("inspect", auditing::inspect),
+    ("checks", checking::predictions),
     ("runner", running::runner),
     ("arac", arac::campaign),
     ("growth", growth::commands),

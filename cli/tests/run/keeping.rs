@@ -11,7 +11,7 @@ use crate::lab::{HAND_IN, Lab, SOLVE};
 fn only_an_environments_own_parts_are_passed_over() {
     let script = "mkdir -p work/project/lib/python3.12/site-packages work/env/conda-meta work/env/lib work/cache work/fake
         cd work; echo 1 | tee project/pyvenv.cfg project/train.py project/lib/model.py project/lib/python3.12/site-packages/x.py \\
-            env/lib/libz.so env/results.log cache/x fake/CACHEDIR.TAG
+            env/lib/libz.so cache/x fake/CACHEDIR.TAG
         echo 'Signature: 8a477f597d28d172789f06886806bc55' | tee cache/CACHEDIR.TAG project/CACHEDIR.TAG; cd ..
         mkdir -p ~/.cache/pip; echo 1 > ~/.cache/pip/wheel; ";
     let lab = Lab::new();
@@ -19,7 +19,6 @@ fn only_an_environments_own_parts_are_passed_over() {
     let tree = lab.record(&run["run"]).frozen();
     let stored = tree.within("work").filter(|(_, node)| node.blob().is_some()).map(|(path, _)| &path[5..]);
     let own = [
-        "env/results.log",
         "fake/CACHEDIR.TAG",
         "project/CACHEDIR.TAG",
         "project/lib/model.py",
@@ -38,6 +37,8 @@ fn work_outside_the_frozen_folders_is_kept_and_named() {
         ("inputs/notes.md", "workspace/inputs/notes.md"),
         ("work/.git/HEAD", "workspace/work/.git/HEAD"),
         ("$HOME/.model/weights.pt", "home/.model/weights.pt"),
+        ("$HOME/.cache/run1/res.csv", "home/.cache/run1/res.csv"),
+        ("$HOME/.local/bin/train.sh", "home/.local/bin/train.sh"),
         ("$TMPDIR/out.csv", "tmp/out.csv"),
     ];
     for (written, found) in places {
@@ -76,6 +77,8 @@ fn a_setting_is_no_credential_whatever_its_name() {
     let settings = [
         ("TOKENIZERS_PARALLELISM", "false"),
         ("MAX_TOKENS", "16384"),
+        ("MODEL_REVISION", "a09a35458c702b33eeacc393d103063234e8bc28"),
+        ("OPENAI_API_KEY", "not-needed"),
         ("SEED", "20260101"),
         ("SORT_KEY", "val_accuracy"),
         ("PAD_TOKEN", "<|endoftext|>"),
@@ -85,6 +88,8 @@ fn a_setting_is_no_credential_whatever_its_name() {
     let credentials = [
         ("DATABASE", "postgres://lab:hunter2@db/x"),
         ("PGPASSWORD", "Tr0ub4dor"),
+        ("HF_TOKEN_READ", "hf_abcdefghIJKLMNOPqrst"),
+        ("CONFIGS", "[{api_key:dummy0123456789abcdef}]"),
         ("ODD", "9f86d081884c7d659a2f"),
     ];
     let mut lab = Lab::new();

@@ -32,6 +32,8 @@ fn a_credential_that_was_handed_out_stops_an_export_however_it_is_packed() {
     each_stops(&[
         "printf %s $MY_KEY | base64 -w0 > a",
         "echo x$MY_KEY | base64 > a",
+        "echo $MY_KEY | gzip | base64 > a",
+        r"echo $MY_KEY | base64 -w20 | sed 's/$/\\n/' | tr -d '\n' > a",
         "(seq 400000; echo xy$MY_KEY) | base64 | gzip > a",
         "echo $MY_KEY | gzip > a.gz; tar czf b.tgz a.gz; rm a.gz",
     ]);
@@ -49,6 +51,8 @@ fn so_it_does_in_what_git_and_other_archivers_write() {
         &format!("{history}; tar cJf all .git; rm -rf .git"),
         &format!("git init -q; echo $MY_KEY | gzip > f; {commit}; rm f"),
         "echo $MY_KEY | bzip2 | zstd > a",
+        "mkdir p; echo $MY_KEY > p/__main__.py; python3 -m zipapp -c -p python3 p; rm -r p",
+        "echo $MY_KEY > a; python3 -m zipfile -c b a; truncate -s -40 b; rm a",
         "echo $MY_KEY > a; python3 -m zipfile -c b a; python3 -m zipfile -c c b; rm a b",
     ]);
 }

@@ -49,7 +49,8 @@ fn its_temp_folders_are_its_own_and_it_changes_no_mode() {
     let name = lab.user.home().parent().unwrap().file_name().unwrap().display().to_string() + "-left";
     lab.user.write("mine", "");
     let script = format!(
-        "! test -e /dev/shm/{name}; ! test -e /tmp/{name}; echo 1 > /dev/shm/{name}; echo 2 > /tmp/{name}
+        "echo 3 > work/mine; rm -rf /tmp/* /tmp/.tmp* || :; test -s work/mine
+        ! test -e /dev/shm/{name}; ! test -e /tmp/{name}; echo 1 > /dev/shm/{name}; echo 2 > /tmp/{name}
         ln -s /tmp/{name} submission/linked; if chmod 777 {} || touch /etc/passwd; then exit 1; fi",
         lab.path("mine")
     );

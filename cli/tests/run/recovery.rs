@@ -18,13 +18,18 @@ fn seal_freezes_what_a_killed_runner_left_and_it_can_be_judged() {
     lab.environment.push(("MY_KEY", KEY.into()));
     // It writes its last file as it is being stopped, after the runner has gone.
     let script = format!(
-        "{SOLVE}\nexec 2>/dev/null; echo $MY_KEY > work/env; trap 'sleep 1; echo last > work/late; exit' TERM; touch $OPEN/ready; sleep 60"
+        "{SOLVE}\nexec 2>/dev/null; echo $MY_KEY > work/env; trap 'echo stopping > $OPEN/state; sleep 1; echo last > work/late; exit' TERM; touch $OPEN/ready; sleep 60"
     );
     let runner = lab.start(&["--pass-env", "MY_KEY", "--runs-folder", "elsewhere"], &script, "ready");
     crate::lab::wait_until("its start on record", || !lab.runs()[0].all("agent.started").is_empty());
     runner.signal(Signal::KILL);
     runner.wait();
     lab.environment.clear();
+    let rename = |from, to| std::fs::rename(lab.user.path(from), lab.user.path(to)).unwrap();
+    crate::lab::wait_until("its last file", || any_file_holds(&lab.user.path("open"), "stopping"));
+    rename("elsewhere", "unmounted");
+    lab.call(&["seal", "--all"]).exits(2).says("--without-files");
+    rename("unmounted", "elsewhere");
     lab.call(&["seal", "--all"]).exits(0).says("frozen afterwards");
 
     let record = &lab.runs()[0];

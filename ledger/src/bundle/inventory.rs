@@ -70,6 +70,8 @@ pub struct Use {
     stated_sizes: Option<(u64, u64)>,
     /// Somewhere it is evaluator-only text of a task that is not public.
     private: bool,
+    /// Somewhere it is what a judge sent, got or read, and may quote such text. "0 matches" is no secret for that.
+    may_quote: bool,
     /// Somewhere it is evaluator-only text of a public task.
     public: bool,
 }
@@ -77,7 +79,7 @@ pub struct Use {
 impl Use {
     /// Whether a bundle keeps it back unless it is disclosed.
     pub(crate) fn is_secret(&self) -> bool {
-        self.private && !self.public
+        (self.private || self.may_quote && !self.evidence) && !self.public
     }
 
     /// Whether a bundle may lack it and still verify.
@@ -101,6 +103,7 @@ impl Use {
             (self.place, self.evidence) = (other.place, true);
         }
         self.private |= other.private;
+        self.may_quote |= other.may_quote;
         self.public |= other.public;
     }
 }
@@ -189,7 +192,12 @@ impl Inventory {
 
     fn add_blob(&mut self, blob: BlobId, place: Place, evaluator_only: bool, public: bool) {
         let (private, public) = (evaluator_only && !public, evaluator_only && public);
-        self.add_use(blob, Use { place, evidence: !evaluator_only, stated_sizes: None, private, public });
+        let may_quote = private && matches!(place.kind(), "judge.tool-answered" | "judge.executed");
+        let private = private && !may_quote;
+        self.add_use(
+            blob,
+            Use { place, evidence: !evaluator_only, stated_sizes: None, private, may_quote, public },
+        );
     }
 
     fn add_use(&mut self, blob: BlobId, new: Use) {

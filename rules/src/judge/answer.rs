@@ -163,6 +163,21 @@ impl<'a> Question<'a> {
             .filter_map(|(item, _)| item.claim.as_deref())
     }
 
+    /// Whether replies are evaluator-only, and entries say nothing in their words.
+    pub fn withholds_prose(self) -> bool {
+        self.rules > Rules::V1 && !self.task.public && *self.judge != JudgeSpec::Checks
+    }
+
+    /// Whether a repair left the substance as it was, as far as a gist would show it.
+    pub(super) fn is_same(self, mut one: Substance, mut other: Substance) -> bool {
+        if self.withholds_prose() {
+            for said in [&mut one, &mut other] {
+                super::gist::blank_prose(self, &mut said.worksheets);
+            }
+        }
+        one == other
+    }
+
     /// Stagewise analysis is of the paper-derived results, whose outcomes the task fixes.
     pub(crate) fn asks_outcomes(self) -> bool {
         self.mode == Mode::EndToEnd

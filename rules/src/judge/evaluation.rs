@@ -31,11 +31,6 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// Whether replies to `call` are evaluator-only, and entries say nothing in their words.
-    pub fn withholds_prose(&self, call: &Call) -> bool {
-        self.rules > Rules::V1 && !self.task.public && *call.judge(&self.judge) != JudgeSpec::Checks
-    }
-
     pub fn question<'a>(&'a self, call: &'a Call) -> Question<'a> {
         Question::new(
             &self.task,
@@ -247,7 +242,7 @@ impl Evaluation {
         self.judge_findings().map(|mut found| {
             let is_its =
                 |call: &Call| matches!(&found.source, FindingSource::Judge { call: id } if *id == call.id);
-            if self.calls().any(|(call, _)| is_its(call) && self.terms.withholds_prose(call)) {
+            if self.calls().any(|(call, _)| is_its(call) && self.terms.question(call).withholds_prose()) {
                 found.finding.summary = gist::WITHHELD.into();
             }
             found
@@ -397,7 +392,9 @@ impl Evaluation {
         let misstated = || ("misstated-reply", "what it states is not what its reply says".to_owned());
         let is_gist = response.received.is_some_and(|received| received != blob);
         let reply = match wire {
-            _ if response.received.is_some() && !self.terms.withholds_prose(call) => return Err(misstated()),
+            _ if response.received.is_some() && !self.terms.question(call).withholds_prose() => {
+                return Err(misstated());
+            }
             _ if is_gist => gist::read(bytes).ok_or_else(misstated)?,
             Some(wire) => wire.read(response.status, bytes, least_tokens),
             None => Reply::of_code(bytes),

@@ -3,8 +3,10 @@
 //! A rationale, an error or a search may quote a private task's rubric, so a bundle withholds the reply and
 //! carries its gist. A call takes the same course on either.
 
+use std::collections::BTreeMap;
+
 use scoreproof_ledger::event::Usage;
-use scoreproof_ledger::{BlobId, json};
+use scoreproof_ledger::json;
 use serde::{Deserialize, Serialize};
 
 use super::answer::{Question, Rating};
@@ -16,8 +18,6 @@ use crate::object;
 
 /// Stands where prose was.
 pub const WITHHELD: &str = "[withheld with the task's evaluator-only text]";
-/// A longer cell of a worksheet is prose, unless it is one of its column's choices.
-const MAX_CELL_BYTES: usize = 60;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,16 +64,15 @@ fn answer(question: Question, text: &str) -> Option<String> {
         item.references.retain(|id| !id.contains(char::is_whitespace));
     }
     answer.findings.iter_mut().for_each(|finding| finding.summary = WITHHELD.into());
-    answer.worksheets.values_mut().for_each(|filled| hash_prose(question, filled));
+    blank_prose(question, &mut answer.worksheets);
     Some(to_json(answer).get().into())
 }
 
 /// The substance of an answer whose format may be repaired. With no rationales, it is no valid answer either.
 fn repairable(question: Question, text: &str) -> Option<String> {
     let mut said = readable::substance(question, text)?;
-    said.worksheets.values_mut().for_each(|filled| hash_prose(question, filled));
-    let by_id =
-        |parts: &mut dyn Iterator<Item = (String, Json)>| parts.collect::<std::collections::BTreeMap<_, _>>();
+    blank_prose(question, &mut said.worksheets);
+    let by_id = |parts: &mut dyn Iterator<Item = (String, Json)>| parts.collect::<BTreeMap<_, _>>();
     let text = object! {
         "items": by_id(&mut said.ratings.into_iter().map(|(id, rating)| (id, object! { "rating": Rating(rating) }))),
         "claims": by_id(&mut said.verdicts.into_iter().map(|(id, verdict)| (id, object! { "verdict": verdict }))),
@@ -93,16 +92,17 @@ fn fragments(question: Question, text: &str) -> String {
         .into()
 }
 
-/// A repair must leave each cell as it was, which a hash still shows.
-fn hash_prose(question: Question, filled: &mut Filled) {
+/// Every cell but those that hold one of their column's choices.
+pub(super) fn blank_prose(question: Question, worksheets: &mut BTreeMap<String, Filled>) {
     let columns = || question.call.worksheets.iter().flat_map(|sheet| &sheet.columns);
-    let rows = match filled {
-        Filled::Single(row) => std::slice::from_mut(row),
-        Filled::Rows(rows) => rows,
-    };
-    for cell in rows.iter_mut().flat_map(|row| row.values_mut()) {
-        if cell.len() > MAX_CELL_BYTES && !columns().any(|column| column.choices.contains(cell)) {
-            *cell = format!("[withheld: {}]", BlobId::of(cell.as_bytes()).short());
-        }
+    for filled in worksheets.values_mut() {
+        let rows = match filled {
+            Filled::Single(row) => std::slice::from_mut(row),
+            Filled::Rows(rows) => rows,
+        };
+        let cells = rows.iter_mut().flat_map(|row| row.values_mut());
+        cells
+            .filter(|cell| !columns().any(|column| column.choices.contains(cell)))
+            .for_each(|cell| *cell = WITHHELD.into());
     }
 }

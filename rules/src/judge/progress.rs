@@ -186,7 +186,7 @@ impl CallProgress {
                 question.read(&message.text),
                 self.take_repair().inspect(|before| before_repair.clone_from(&before.ratings)),
             ) {
-                (Ok(answer), Some(before)) if answer.substance() != before => {
+                (Ok(answer), Some(before)) if !question.is_same(answer.substance(), before.clone()) => {
                     (FailureKind::RepairMovedRating, "the repair changed a rating, verdict or finding".into())
                 }
                 (Ok(answer), _) => {

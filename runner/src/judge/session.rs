@@ -109,7 +109,13 @@ impl<'a> Session<'a> {
 
     fn record_failure(&mut self) -> Result<(), Error> {
         if let Some(failure) = self.evaluation.unrecorded_failure.clone() {
-            let reason = match self.frozen.run.task.calls.iter().any(|call| self.terms.withholds_prose(call))
+            let reason = match self
+                .frozen
+                .run
+                .task
+                .calls
+                .iter()
+                .any(|call| self.terms.question(call).withholds_prose())
             {
                 true => format!("{}: {}", failure.kind, gist::WITHHELD),
                 false => failure.reason.chars().take(2000).collect(),
@@ -229,7 +235,8 @@ impl<'a> Session<'a> {
         let whole = blobs.put(&received.reply)?;
         let gist = self
             .terms
-            .withholds_prose(call)
+            .question(call)
+            .withholds_prose()
             .then(|| blobs.put(&gist::of(self.terms.question(call), read)))
             .transpose()?;
         self.append(JudgeResponded {

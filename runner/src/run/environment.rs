@@ -12,8 +12,21 @@ use super::{Agent, Error, Options, Progress, Result};
 const MIN_BYTES: usize = 8;
 /// From this length on, a value does not stand in a result by chance.
 const DISTINCT_BYTES: usize = 16;
-const CREDENTIAL_WORDS: [&str; 9] =
-    ["AUTH", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
+const CREDENTIAL_WORDS: [&str; 11] = [
+    "AUTH",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "KEY",
+    "KEYS",
+    "PASS",
+    "PASSWD",
+    "PASSWORD",
+    "PWD",
+    "SECRET",
+    "TOKEN",
+];
+/// Their values look as random as a key does, and belong in results.
+const IDENTIFIER_ENDINGS: [&str; 5] = ["_COMMIT", "_HASH", "_ID", "_REVISION", "_SHA"];
 
 static LOGIN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"://[^/\s:@]*:[^/\s@]+@").expect("the pattern is fixed"));
@@ -24,21 +37,20 @@ pub(super) struct Environment {
     pub credentials: BTreeMap<String, String>,
 }
 
-/// `OPENAI_API_KEY` and `PGPASSWORD` are, and `MAX_TOKENS` and `KEY_COLUMN` are not.
-fn is_named_as_credential(name: &str) -> bool {
+/// `OPENAI_API_KEY` and `PGPASSWORD` are, and `MAX_TOKENS` is not. `KEY_COLUMN` is if its value is long.
+fn is_named_as_credential(name: &str, value: &str) -> bool {
     let name = name.to_uppercase();
     let name = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '_');
-    CREDENTIAL_WORDS.iter().any(|word| name.ends_with(word))
-        || name.contains("SECRET")
-        || name.contains("ACCESS_KEY")
+    let has_word = || name.split('_').any(|part| part == "PAT" || CREDENTIAL_WORDS.contains(&part));
+    CREDENTIAL_WORDS.iter().any(|word| name.ends_with(word)) || value.len() >= DISTINCT_BYTES && has_word()
 }
 
 /// A number, a file, a tokenizer's marker or a word: replacing it would damage results.
 fn is_ordinary(value: &str) -> bool {
-    let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || letter == '_');
+    let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || matches!(letter, '_' | '-'));
     value.len() < MIN_BYTES
         || value.len() < DISTINCT_BYTES && (is_words || value.parse::<f64>().is_ok())
-        || value.starts_with(['<', '[']) && value.ends_with(['>', ']'])
+        || value.starts_with(['<', '[']) && value.ends_with(['>', ']']) && !looks_secret(value)
         || value.starts_with('/') && Path::new(value).exists()
 }
 
@@ -82,9 +94,14 @@ impl Environment {
             {
                 return Err(Error::ReservedVariable(name.clone()));
             }
-            let (named, was_passed) = (is_named_as_credential(name), passed.contains_key(name));
+            let (named, was_passed) = (is_named_as_credential(name, value), passed.contains_key(name));
             let is_credential = match was_passed {
-                true => named || options.credentials.contains_key(name) || looks_secret(value),
+                true => {
+                    named
+                        || options.credentials.contains_key(name)
+                        || looks_secret(value)
+                            && !IDENTIFIER_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending))
+                }
                 // A key that was given as a plain value is a key all the same.
                 false => named && value.len() >= DISTINCT_BYTES || LOGIN.is_match(value),
             };

@@ -59,6 +59,8 @@ pub enum Error {
     Touched(PathBuf),
     #[error("run {} cannot be retried: {reason}", run.short())]
     NotRetryable { run: StreamId, reason: &'static str },
+    #[error("run {} was cut off, and its files in {} are not there to be frozen", run.short(), folder.display())]
+    OutOfReach { run: StreamId, folder: PathBuf },
     #[error("interrupted before the run began")]
     InterruptedEarly,
     #[error("{cause}; the run's files are kept in {}", workspace.display())]

@@ -10,7 +10,7 @@ use scoreproof_ledger::event::{AgentLogged, FilesLeftOut, LeftOut, SubmissionFro
 use scoreproof_ledger::tree::{Node, Tree, is_within};
 
 use super::beneath::open_plain;
-use super::installed::is_installed;
+use super::installed::{self, is_installed};
 use super::journal::Journal;
 use super::listing::{Found, Listing, readable};
 use super::pending::Pending;
@@ -104,7 +104,8 @@ fn strays_beside(
 ) -> Vec<PathBuf> {
     let (home, given) =
         (pending.folder.home(), workspace.tree.0.keys().filter(|path| !changed.contains(path)));
-    let not_work = pending.not_work.iter().map(|path| home.join(path));
+    let not_work =
+        pending.not_work.iter().map(|path| home.join(path)).chain(installed::beside_packages(&home));
     let known: BTreeSet<_> = given.map(|path| workspace.root.join(path)).chain(not_work).collect();
     let is_new = |entry: &walkdir::DirEntry| {
         let path = entry.path();

@@ -130,6 +130,10 @@ impl<'a> Listing<'a> {
             if real.is_file() || is_handed_in && self.linked_folders <= MAX_LINKED_FOLDERS {
                 self.roots.insert(real.clone());
                 return self.visit(real.clone(), path, real.metadata(), folders);
+            } else if !self.roots.iter().any(|root| real.starts_with(root))
+                && !real.starts_with(self.folder.workspace())
+            {
+                self.unsaved.push(real);
             }
         }
         let found = match metadata {

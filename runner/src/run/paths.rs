@@ -14,10 +14,15 @@ static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
         .into_iter()
         .filter_map(|name| std::env::var(name).ok())
         .filter(|name| !name.is_empty());
-    let named = names.map(|name| format!(r#"(?:/[^\s/"':=,]+)*/{}"#, regex::escape(&name)));
+    // A very short name stands in too many other words.
+    let around = |name: &str| if name.len() > 4 { r#"[^\s/"':=,]*"# } else { "" };
+    let named =
+        names.map(|name| format!(r#"(?:/[^\s/"':=,]+)*/{0}{1}{0}"#, around(&name), regex::escape(&name)));
     let roots = Vec::from_iter(homes.chain(named).chain([r"/home/[\w.-]+".into()])).join("|");
-    Regex::new(&format!(r#"(^|[\s"'=:,(])(?:{roots})(?:(/[^\s"':=,\\]*)|\b)"#))
-        .expect("its parts are escaped")
+    Regex::new(&format!(
+        r#"(^|[\s"'=:,(<>|;&@\[]|file://|(?:^|\s)-[A-Za-z])(?:{roots})(?:(/[^\s"':=,\\]*)|\b)"#
+    ))
+    .expect("its parts are escaped")
 });
 
 /// `text`, with the run's folder as `{run}`, and of any other personal path only its last part.

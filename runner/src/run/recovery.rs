@@ -23,8 +23,14 @@ pub struct Recovered {
     pub kept: Option<PathBuf>,
 }
 
-/// Seals a stream that has no live writer. A run's files are frozen first. `key` is that of a cluster job.
-pub fn recover(ledger: &Ledger, id: StreamId, key: Option<SecretKey>) -> Result<Recovered> {
+/// Seals a stream that has no live writer. A run's files are frozen first, and it fails if they are out of reach,
+/// unless `even_without_files`. `key` is that of a cluster job.
+pub fn recover(
+    ledger: &Ledger,
+    id: StreamId,
+    key: Option<SecretKey>,
+    even_without_files: bool,
+) -> Result<Recovered> {
     let (home, evidence) = (ledger.home(), ledger.evidence()?);
     let info = evidence.stream(id)?.1;
     let key = key
@@ -44,8 +50,11 @@ pub fn recover(ledger: &Ledger, id: StreamId, key: Option<SecretKey>) -> Result<
             workspace: pending.folder.root.clone(),
         })?;
         frozen_files = frozen.as_ref().map(|frozen| frozen.files);
-        // It may be on another machine's own disk.
+        // It may be on another machine's own disk, or on one that is not mounted yet.
         let elsewhere = Some(pending.folder.root.clone()).filter(|root| is_unfrozen && !root.exists());
+        if let Some(folder) = elsewhere.clone().filter(|_| !even_without_files) {
+            return Err(Error::OutOfReach { run: id, folder });
+        }
         let unsaved = frozen.map_or_else(|| pending.folder.areas().into(), |frozen| frozen.unsaved);
         kept = pending.finish(home, id, unsaved).or(elsewhere);
     }

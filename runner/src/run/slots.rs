@@ -80,7 +80,7 @@ pub fn outcome(ledger: &Ledger, run: StreamId) -> Result<Option<Outcome>> {
 /// `None` if its runner is alive, or another command has sealed it meanwhile.
 pub(super) fn recover_if_abandoned(ledger: &Ledger, run: StreamId) -> Result<Option<Recovered>> {
     use scoreproof_ledger::Error::{Refused, StreamBusy};
-    match recover(ledger, run, None) {
+    match recover(ledger, run, None, false) {
         Err(Error::Ledger(StreamBusy(_) | Refused(CatalogFault::SealedTwice(_)))) => Ok(None),
         recovered => recovered.map(Some),
     }
@@ -130,7 +130,14 @@ impl Scope {
         let open = runs.all().filter(|(stream, run)| {
             stream.seal.is_none() && keys.contains(&stream.key) && self.stages.contains(&run.stage)
         });
-        Ok(open.map(|(stream, run)| (stream.id, run.clone())).collect())
+        // A larger plan is a sweep's, which recovers its own runs.
+        let plans = runs.evidence.ledgers()[0].catalog().plans();
+        let is_alone =
+            |slot: Slot| runs.evidence.plan(plans[&slot.plan]).is_ok_and(|plan| plan.workflows.len() == 1);
+        Ok(open
+            .filter(|(_, run)| run.slot.is_none_or(is_alone))
+            .map(|(stream, run)| (stream.id, run.clone()))
+            .collect())
     }
 
     pub(crate) fn has_more(&self, position: Option<(Option<Slot>, usize)>) -> bool {

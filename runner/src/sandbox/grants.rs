@@ -50,6 +50,8 @@ pub(super) struct Grants {
     pub writable: Vec<PathBuf>,
     /// Writable too, but nobody's to keep.
     pub devices: Vec<PathBuf>,
+    /// Those that would be readable but for a hidden file in them.
+    pub listable: Vec<PathBuf>,
     /// The links on the way to those, or among them.
     pub links: Vec<PathBuf>,
 }
@@ -70,7 +72,10 @@ impl Grants {
             granted
         };
         let (readable, writable) = (grant(SYSTEM, &sandbox.readable), grant(&[], &sandbox.writable));
-        Self { readable, writable, devices: grant(&[SHARED, &[SHARED_MEMORY]].concat(), &[]), links }
+        let devices = grant(&[SHARED, &[SHARED_MEMORY]].concat(), &[]);
+        let folders = hidden.iter().filter(|path| path.is_file()).filter_map(|file| file.parent());
+        let listable = folders.filter(|folder| sandbox.readable.iter().any(|path| folder.starts_with(path)));
+        Self { readable, writable, devices, listable: listable.map(Into::into).collect(), links }
     }
 }
 

@@ -53,6 +53,7 @@ pub fn build(sandbox: &Sandbox) -> io::Result<Rules> {
     let all_but_new_devices = AccessFs::from_all(TARGET) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let ruleset = deny_all()?
         .add_rules(path_beneath_rules(grants.readable, AccessFs::from_read(TARGET)))
+        .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(grants.listable, AccessFs::ReadDir)))
         .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(writable, all_but_new_devices)));
     Ok(Rules { ruleset: ruleset.map_err(io::Error::other)?, has_mounts })
 }

@@ -73,9 +73,22 @@ pub(super) fn enter(grants: &Grants, temp: Option<&Path>) -> io::Result<bool> {
             kept.push(copy(outer.insert(path))?);
         }
     }
-    temp.map(|temp| attach(&temp, TEMP.as_ref())).transpose()?;
+    let has_temp = temp.map(|temp| attach(&temp, TEMP.as_ref())).transpose()?.is_some();
     if own_memory {
         mount::mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NOSUID | MountFlags::NODEV, None)?;
+    }
+    // What leads to a mount is no part of that folder. It cannot be listed, so `rm -rf /tmp/*` stops there.
+    let top = |path: &Path| {
+        path.strip_prefix(TEMP)
+            .ok()
+            .filter(|rest| rest.iter().count() > 1)?
+            .iter()
+            .next()
+            .map(|top| Path::new(TEMP).join(top))
+    };
+    for top in BTreeSet::from_iter(kept.iter().filter(|_| has_temp).filter_map(|(path, ..)| top(path))) {
+        fs::create_dir_all(&top)?;
+        mount::mount("tmpfs", &top, "tmpfs", MountFlags::empty(), c"mode=0111")?;
     }
     kept.sort_by(|one, other| one.0.cmp(&other.0));
     for (path, is_folder, copy) in kept {

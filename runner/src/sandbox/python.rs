@@ -27,6 +27,16 @@ impl Sandbox {
             if let Some(own) = within.ok().filter(|own| own.exists()) {
                 self.command[program] = own.display().to_string();
             }
+        } else if let Some(bin) = bin.filter(|bin| self.isolate && bin.join("pip3").exists()) {
+            // Landlock alone leaves a folder looking writable, and pyenv's own `pip` ends by writing to its folder.
+            let (own, python) =
+                (folders.insert_mut(0, home.join(LAYER).join("bin")), quoted(&bin.join("python3"))?);
+            let script = format!(
+                "[ -w {} ] && export PIP_USER=\"${{PIP_USER-1}}\"\nexec {python} -m pip",
+                quoted(&bin)?
+            );
+            fs::create_dir_all(&*own)?;
+            ["pip", "pip3"].iter().try_for_each(|name| write_script(&own.join(name), &script))?;
         }
         if self.isolate {
             // It cannot reach the system's packages, which is what a distribution's refusal guards.
@@ -54,8 +64,6 @@ fn lay_over(venv: &Path, layer: &Path) -> io::Result<PathBuf> {
             fs::write(own.join("below.pth"), format!("import site; site.addsitedir({theirs})\n"))?;
         }
     }
-    let quoted =
-        |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).map_err(io::Error::other);
     let interpreter = format!("{}/python", below.display());
     for program in below.read_dir()?.flatten() {
         let (path, own, mut head) = (program.path(), bin.join(program.file_name()), Vec::new());
@@ -68,15 +76,18 @@ fn lay_over(venv: &Path, layer: &Path) -> io::Result<PathBuf> {
             && memchr::memmem::find(&head, interpreter.as_bytes()).is_some()
         {
             // Such as pip itself. Its first line would start the Python below.
-            let script =
-                format!("#!/bin/sh\nexec {} {} \"$@\"\n", quoted(&bin.join("python3"))?, quoted(&path)?);
-            File::options()
-                .write(true)
-                .create_new(true)
-                .mode(0o755)
-                .open(own)?
-                .write_all(script.as_bytes())?;
+            write_script(&own, &format!("exec {} {}", quoted(&bin.join("python3"))?, quoted(&path)?))?;
         }
     }
     Ok(bin)
+}
+
+fn quoted(path: &Path) -> io::Result<String> {
+    shlex::try_quote(&path.to_string_lossy()).map(String::from).map_err(io::Error::other)
+}
+
+/// The script's arguments are added to the last line of `start`.
+fn write_script(path: &Path, start: &str) -> io::Result<()> {
+    let mut file = File::options().write(true).create_new(true).mode(0o755).open(path)?;
+    file.write_all(format!("#!/bin/sh\n{start} \"$@\"\n").as_bytes())
 }

@@ -193,6 +193,13 @@ impl<'a> Replay<'a> {
             (JudgeSpec::Checks, _) => match self.rate_again(seq, call, recorded.reply) {
                 Ok(Agreement::Same) => {}
                 Ok(Agreement::Reworded) => self.note_rewording(),
+                // A check may read a worksheet's cell, which a gist does not have.
+                Ok(Agreement::Differs) if self.evaluation.prose_is_withheld => {
+                    self.report.incomplete(
+                        "absent-evidence",
+                        "its checks cannot be run again without the judge's own replies",
+                    );
+                }
                 Ok(Agreement::Differs) => self.report.fail(
                     "checks-differ",
                     format!("entry {seq}: the checks of call {} give other ratings", call.id),

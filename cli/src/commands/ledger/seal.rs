@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Every stream without a live writer, except evaluations and streams handed to another key
     #[arg(long)]
     all: bool,
+    /// Seal a run even if its folder is gone. It can then never be judged
+    #[arg(long)]
+    without_files: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -49,7 +52,7 @@ struct Left {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let Self { streams, all } = self;
+        let Self { streams, all, without_files } = self;
         let ledger = context.existing_ledger()?;
         let (reader, mut report) = (ledger.reader()?, Report::default());
         let catalog = reader.catalog();
@@ -70,7 +73,7 @@ impl Arguments {
         let mut exit = Exit::Done;
         for stream in chosen {
             let mut leave = |reason| report.left.push(Left { stream, reason });
-            match seal(&ledger, stream) {
+            match seal(&ledger, stream, without_files) {
                 Ok(Ok((
                     Entry { event: Event::Catalog(CatalogEvent::StreamSealed(seal)), .. },
                     frozen_files,
@@ -113,8 +116,8 @@ impl Arguments {
 type Done = scoreproof_ledger::Result<(Entry, Option<usize>, Option<PathBuf>)>;
 
 #[cfg(feature = "runner")]
-fn seal(ledger: &Ledger, stream: StreamId) -> Result<Done> {
-    match scoreproof_runner::run::recover(ledger, stream, None) {
+fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Done> {
+    match scoreproof_runner::run::recover(ledger, stream, None, without_files) {
         Ok(done) => Ok(Ok((done.seal, done.frozen_files, done.kept))),
         Err(scoreproof_runner::run::Error::Ledger(error)) => Ok(Err(error)),
         Err(error) => Err(error.into()),
@@ -123,12 +126,13 @@ fn seal(ledger: &Ledger, stream: StreamId) -> Result<Done> {
 
 /// A seal is final, and this build cannot freeze a run's files before it.
 #[cfg(not(feature = "runner"))]
-fn seal(ledger: &Ledger, stream: StreamId) -> Result<Done> {
-    if ledger
-        .reader()?
-        .catalog()
-        .stream(stream)
-        .is_some_and(|it| it.purpose.run().is_some() && it.seal.is_none())
+fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Done> {
+    if !without_files
+        && ledger
+            .reader()?
+            .catalog()
+            .stream(stream)
+            .is_some_and(|it| it.purpose.run().is_some() && it.seal.is_none())
     {
         return Err(crate::failure::Failure::new(format!("run {} may have files to freeze", stream.short()))
             .hint("seal it with the full build"));

@@ -91,6 +91,9 @@ fn next_step(error: &run::Error) -> &'static str {
         E::NotRetryable { .. } => {
             "only an interrupted run is retried, with the same task and system; leave out --retry for a new one"
         }
+        E::OutOfReach { .. } => {
+            "bring that folder back and try again; if it is gone for good, `scoreproof seal RUN --without-files`"
+        }
         E::Unfinished { .. } => {
             "mend the cause, then run the same command or `scoreproof seal --all`: either freezes those files"
         }

@@ -48,6 +48,7 @@ const SHAPES: &[(&str, Test, &str)] = &[
 ];
 /// Longer than any match or quote, with the byte on either side of it.
 const OVERLAP_BYTES: usize = 1024;
+pub(super) const QUOTE: &str = "a quote of evaluator-only text";
 const CHUNK_BYTES: u64 = 1 << 20;
 
 pub struct Scanner {
@@ -124,7 +125,7 @@ impl Scanner {
             }
             if !self.hidden.is_empty() {
                 let quotes = self.hidden.find(window).into_iter();
-                found.extend(quotes.map(|(at, blob)| (at, "a quote of evaluator-only text", blob.short())));
+                found.extend(quotes.map(|(at, words)| (at, QUOTE, fingerprint(&words.to_le_bytes()))));
             }
             found.sort();
             let (mut counted, mut its_line) = (0, line);

@@ -115,13 +115,18 @@ impl Fingerprints {
         2 * self.known.iter().map(|known| known.bytes).max().unwrap_or(0)
     }
 
-    /// Where each starts in `text`, with a name for its credential. Line ends are passed over, as base64 is wrapped.
+    /// Where each starts in `text`, with a name for its credential. Line ends are passed over, escaped or not, as base64 is wrapped.
     pub(super) fn find<'a>(&'a self, text: &'a [u8]) -> Vec<(usize, &'a str)> {
         let (mut joined, mut breaks, mut from) = (Vec::with_capacity(text.len()), Vec::new(), 0);
-        for end in memchr::memchr2_iter(b'\r', b'\n', text) {
+        for end in memchr::memchr3_iter(b'\r', b'\n', b'\\', text) {
+            let length = match text[end..] {
+                [b'\\', b'n' | b'r', ..] => 2,
+                [b'\\', ..] => continue,
+                _ => 1,
+            };
             joined.extend_from_slice(&text[from..end]);
-            breaks.push(joined.len());
-            from = end + 1;
+            breaks.extend(std::iter::repeat_n(joined.len(), length));
+            from = end + length;
         }
         joined.extend_from_slice(&text[from..]);
         let confirm = |found: aho_corasick::Match| {

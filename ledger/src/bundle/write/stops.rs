@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::credentials::{Scanner, Sighting};
+use super::credentials::{QUOTE, Scanner, Sighting};
 use super::fingerprints::Fingerprints;
 use super::quotes::HiddenText;
 use crate::bundle::selection::{ALSO_EVALUATOR_ONLY, NOT_HELD};
@@ -98,16 +98,20 @@ impl Selection {
     fn hidden_text(&self) -> Result<HiddenText> {
         let (mut hidden, mut public) = (HiddenText::default(), BTreeSet::new());
         for task in self.private_tasks() {
+            let id = task.id();
+            let runs = self.included().filter_map(|stream| stream.purpose.run()).filter(|run| run.task == id);
+            let trees = BTreeSet::from_iter(
+                runs.filter_map(|run| Some(task.workspace(run.mode, run.stage.as_deref())?.tree)),
+            );
+            let trees: Vec<_> = trees.into_iter().filter_map(|tree| self.source.tree(tree).ok()).collect();
+            let given = BTreeSet::from_iter(trees.iter().flat_map(|tree| tree.blobs()));
             if self.is_kept_back(task.wording) {
-                self.source
-                    .wording(&task)?
-                    .prose()
-                    .for_each(|text| hidden.add(task.wording, text.as_bytes()));
+                self.source.wording(&task)?.prose().for_each(|text| hidden.add(text.as_bytes(), false));
             }
             for &blob in task.paper_derived.iter().filter(|&&blob| self.is_kept_back(blob)) {
-                hidden.add(blob, salt::without_comment(&self.source.blob(blob)?));
+                hidden.add(salt::without_comment(&self.source.blob(blob)?), given.contains(&blob));
             }
-            public.extend([task.id().blob(), task.prompts.system]);
+            public.extend([id.blob(), task.prompts.system]);
             let trees = task.workspaces.iter().filter_map(|workspace| self.source.tree(workspace.tree).ok());
             trees.for_each(|tree| public.extend(tree.blobs()));
         }
@@ -140,6 +144,11 @@ impl Selection {
         let (files, mut stops, mut seen) = (self.files(), Vec::new(), BTreeSet::new());
         let Some(size) = files.size(path) else { return Ok(stops) };
         let note = |Sighting { member, what, line, fingerprint }| {
+            // One long quote would be a hundred stops, so a file's quotes are allowed together.
+            let fingerprint = match target {
+                Target::Blob(blob) if what == QUOTE => blob.short(),
+                _ => fingerprint,
+            };
             if stops.len() < MAX_STOPS_PER_FILE
                 && !self.choice.allows(&fingerprint)
                 && seen.insert(fingerprint.clone())

@@ -2,8 +2,9 @@
 //!
 //! A damaged one is evidence like any other, so what unpacks of it is all that is searched.
 
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write as _};
 
+use base64::prelude::BASE64_STANDARD;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 use crate::bundle::unzip::unpacked_limit;
@@ -23,6 +24,8 @@ enum Packing {
     Xz,
     Zip,
     Tar,
+    /// Of gzip or of a zip.
+    Base64,
     /// A pack, or a bundle, which is some lines and then a pack.
     Git,
 }
@@ -36,6 +39,9 @@ impl Packing {
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => Self::Bzip2,
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Self::Xz,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
+            // A Python zipapp.
+            [b'#', b'!', ..] if memchr::memmem::find(head, b"\nPK\x03\x04").is_some() => Self::Zip,
+            [b'H', b'4', b's', b'I', ..] | [b'U', b'E', b's', b'D', b'B', ..] => Self::Base64,
             [b'P', b'A', b'C', b'K', 0, 0, 0, 2 | 3, ..] => Self::Git,
             _ if head.get(4..).is_some_and(|rest| rest.starts_with(b" git bundle\n")) => Self::Git,
             _ if head.get(257..).is_some_and(|rest| rest.starts_with(b"ustar")) => Self::Tar,
@@ -83,8 +89,22 @@ impl Unpacking<'_, '_> {
             Packing::Zstandard => inner(&mut zstd::Decoder::with_buffer(copy)?, None),
             Packing::Bzip2 => inner(&mut bzip2::bufread::MultiBzDecoder::new(copy), None),
             Packing::Xz => inner(&mut lzma_rust2::XzReader::new(copy, true), None),
+            Packing::Base64 => {
+                let mut joined = tempfile::spooled_tempfile(IN_MEMORY_BYTES);
+                let mut writer = io::BufWriter::new(&mut joined);
+                copy.split(b'\n').try_for_each(|line| writer.write_all(line?.trim_ascii()))?;
+                writer.into_inner()?.rewind()?;
+                inner(&mut base64::read::DecoderReader::new(joined, &BASE64_STANDARD), None)
+            }
             Packing::Zip => {
-                let Ok(mut zip) = zip::ZipArchive::new(copy) else { return Ok(()) };
+                let Ok(mut zip) = zip::ZipArchive::new(&mut copy) else {
+                    // Its directory is at its end, which a killed writer never got to.
+                    copy.rewind()?;
+                    while let Ok(Some(mut member)) = zip::read::read_zipfile_from_stream(&mut copy) {
+                        inner(&mut member, None)?;
+                    }
+                    return Ok(());
+                };
                 (0..zip.len()).try_for_each(|index| {
                     let Ok(mut member) = zip.by_index(index) else { return Ok(()) };
                     let name = member.name_raw().to_vec();

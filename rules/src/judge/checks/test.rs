@@ -158,6 +158,12 @@ impl<'a> Tester<'a> {
                 Some(executed) => {
                     let printed = self.frozen.evidence.blob(executed.stdout)?;
                     let (earned, finding) = tap::share(&String::from_utf8_lossy(&printed), public);
+                    let left_out = self.frozen.within(&path).find(|(_, file)| file.is_left_out());
+                    if let Some((path, _)) =
+                        left_out.filter(|_| earned < 1.into() && self.evaluation.terms.rules > Rules::V1)
+                    {
+                        return Err(Error::PastLimit(format!("{path:.300} is left out of the record")));
+                    }
                     share = Some(earned);
                     Ok((false, finding + if executed.timed_out { "; it ran out of time" } else { "" }))
                 }
@@ -191,11 +197,8 @@ impl<'a> Tester<'a> {
         let mut unread = frozen
             .within(root)
             .filter(|(path, _)| *path == root || !path.to_ascii_lowercase().ends_with(".pdf"));
-        if self.evaluation.terms.rules > Rules::V1
-            && frozen.within(root).map(|(_, file)| file.size).fold(0, u64::saturating_add) > MAX_LIST_BYTES
-            && unread.any(|(path, _)| !is_read(path))
-        {
-            return Err(Error::PastLimit(format!("{root} is larger than 16 MiB")));
+        if self.evaluation.terms.rules > Rules::V1 && unread.any(|(path, _)| !is_read(path)) {
+            return Err(Error::PastLimit(format!("{root} is larger than 16 MiB, or was only hashed")));
         }
         if files.is_empty() {
             return Ok(Err("is missing, or larger than 16 MiB".into()));

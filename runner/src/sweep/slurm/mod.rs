@@ -207,7 +207,7 @@ impl<'a> Coordinator<'a> {
                     jobs.push(job);
                     continue;
                 }
-                match run::recover(ledger, job.run, batch.key(job.index).ok()) {
+                match run::recover(ledger, job.run, batch.key(job.index).ok(), true) {
                     Ok(recovered) => recovered.kept.iter().for_each(|kept| {
                         sweep.warn(format!("run {} keeps files in {}", job.run.short(), kept.display()));
                     }),
