@@ -27,3 +27,21 @@ fn a_file_that_the_evaluator_cannot_read_gives_no_score() {
     assert_eq!(card["score"], json!(null));
     lab.verify();
 }
+
+#[test]
+fn a_table_gives_one_figure_wherever_it_stops_being_plain() {
+    let lab = Lab::new();
+    let table = |cell: &dyn Fn(usize) -> String| String::from_iter((0..400_000).map(|row| cell(row) + "\n"));
+    lab.user.write("task/evaluator/labels.csv", format!("a,b\n{}", table(&|row| format!("{}.5,2", row % 7))));
+    let judged = |odd_row: usize, odd: &str| {
+        let cell = |row| if row == odd_row { odd.into() } else { format!("{}.75,2.25e0\r", row % 7) };
+        lab.user.write("open/table", table(&cell));
+        let run = lab.run(&[], "trap 'cp $OPEN/table submission/predictions.csv' EXIT");
+        lab.judge(&run.run.id().short())["items"].to_string()
+    };
+    for (row, odd) in [(usize::MAX, ""), (0, "\u{feff}0.75,2.25"), (350_000, "\n\"0.75\", 2.25 ,")] {
+        assert!(judged(row, odd).contains("error of 0.25,"), "{row}");
+    }
+    assert!(judged(350_000, "0.75,nan").contains("has a cell in row 350001 that is not a finite number"));
+    assert!(judged(350_000, "0.75").contains("does not have 400000 rows of 2 numbers"));
+}

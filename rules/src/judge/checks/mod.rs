@@ -2,6 +2,7 @@
 
 pub mod citations;
 pub mod labels;
+mod plain;
 mod prose;
 mod rows;
 mod setting;

@@ -14,6 +14,7 @@ const PLACE: &str = "a table";
 pub(super) struct Rows<'a> {
     reader: csv::Reader<Take<io::Chain<Cursor<Vec<u8>>, Text<'a>>>>,
     record: ByteRecord,
+    pub delimiter: u8,
 }
 
 /// Its cells are trimmed, and the empty ones at its end dropped: a spreadsheet may end each line with a separator.
@@ -47,6 +48,7 @@ impl<'a> Rows<'a> {
         Ok(Self {
             reader: builder.from_reader(Cursor::new(head).chain(text).take(0)),
             record: ByteRecord::new(),
+            delimiter,
         })
     }
 
@@ -69,9 +71,22 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// The text itself, for a quicker reader to take from before the first call of [`Self::next`].
+    pub fn text(&mut self) -> &mut (impl io::Read + Send + use<'a>) {
+        self.reader.get_mut().get_mut()
+    }
+
+    /// Puts back what that reader took and did not use.
+    pub fn put_back(&mut self, mut bytes: Vec<u8>) {
+        let head = self.reader.get_mut().get_mut().get_mut().0;
+        bytes.extend(&head.get_ref()[head.position() as usize..]);
+        let text = std::mem::replace(self.reader.get_mut().get_mut().get_mut().1, Box::new(io::empty()));
+        *self.reader.get_mut().get_mut() = Cursor::new(bytes).chain(text);
+    }
+
     /// Reads the rest unparsed. Only at its end is a blob known to be undamaged.
     pub fn drain(&mut self) -> Result<()> {
-        io::copy(self.reader.get_mut().get_mut(), &mut io::sink()).map(drop).at(PLACE)
+        io::copy(self.text(), &mut io::sink()).map(drop).at(PLACE)
     }
 }
 

@@ -7,13 +7,14 @@ use csv::ByteRecord;
 use scoreproof_ledger::task::MetricKind;
 use scoreproof_ledger::{Fraction, Result};
 
+use super::plain::Plain;
 use super::rows::{Row, Rows, number};
 use crate::frozen::Text;
 
 /// Far above the sums' rounding error, so that 0.6 - 0.5 meets a threshold of 0.1.
 const KEPT_DECIMALS: usize = 12;
 /// The two tables are parsed side by side, so many numbers at a time.
-const BATCH_CELLS: usize = 1 << 16;
+const BATCH_CELLS: usize = 1 << 17;
 
 /// What a check saw, or why it could see nothing.
 pub(super) type Seen<T> = std::result::Result<T, String>;
@@ -30,6 +31,8 @@ fn exact(value: f64) -> Seen<Fraction> {
 /// The numbers under a header of words, if there is one.
 struct Numbers<'a> {
     source: Rows<'a>,
+    /// Reads in its place, up to the first block that is not plain.
+    plain: Option<Plain>,
     /// Parsed, and not yet used.
     cells: Vec<f64>,
     rows_read: u64,
@@ -43,6 +46,18 @@ struct Numbers<'a> {
 
 impl Numbers<'_> {
     fn fill(&mut self) -> Result<()> {
+        while let Some(plain) = self.plain.as_mut().filter(|_| self.cells.len() < BATCH_CELLS) {
+            let Some(pieces) = plain.next(self.source.text())? else {
+                // The general reader takes a byte order mark off what it reads first, which is right only at the top.
+                let empty_line = Vec::from_iter((self.rows_read > 0).then_some(b'\n'));
+                self.source.put_back([empty_line, std::mem::take(&mut plain.ahead)].concat());
+                self.plain = None;
+                break;
+            };
+            let rows = (pieces.iter().map(Vec::len).sum::<usize>() / plain.width) as u64;
+            (self.width, self.rows, self.rows_read) = (plain.width, self.rows + rows, self.rows_read + rows);
+            pieces.iter().for_each(|piece| self.cells.extend(piece));
+        }
         while self.cells.len() < BATCH_CELLS && !self.ended {
             let Some(row) = self.source.next()? else {
                 self.ended = true;
@@ -76,11 +91,14 @@ impl<'a> Table<'a> {
     }
 
     fn numbers(&self) -> Result<Numbers<'a>> {
-        let (source, cells) = (self.rows()?, Vec::new());
+        let (mut source, cells) = (self.rows()?, Vec::new());
+        let delimiter = source.delimiter;
+        let (plain, has_header) = Plain::start(source.text(), delimiter)?;
         Ok(Numbers {
             source,
             cells,
-            rows_read: 0,
+            plain: Some(plain),
+            rows_read: has_header.into(),
             rows: 0,
             width: 0,
             ragged: false,
