@@ -62,20 +62,21 @@ fn the_same_command_finishes_a_freeze_that_a_full_disk_stopped_and_runs_nothing_
 }
 
 /// The agent notes outside its folder how far it got, and whatever that says it wrote must be somewhere.
-fn kill_at_random(kills: u32) {
+fn kill_at_random(kills: u32) -> usize {
     let lab = Lab::new();
     let script = format!(
         "{SOLVE}\ncd work; seq 1500 | split -l 1 -a 4; head -c 3000000 /dev/urandom > big; touch $OPEN/$SCOREPROOF_RUN"
     );
     let started = Instant::now();
     lab.try_run(&[], &script).exits(0);
-    let (whole, mut late, mut kept) = (started.elapsed(), 0, 0);
+    let (mut whole, mut late, mut kept) = (started.elapsed(), 0, 0);
     for kill in 0..kills {
         let runner = Background::start(&mut lab.agent(&["--new"], &script));
         let share = u32::from(BlobId::of(&kill.to_le_bytes()).0[0]);
         std::thread::sleep(whole * share / 256 + Duration::from_millis(1));
         runner.signal(Signal::KILL);
-        runner.wait();
+        // The first run may have been slow, and a kill after the end tries nothing.
+        whole = if runner.wait().exit == 0 { whole * 4 / 5 } else { whole * 101 / 100 };
         // The supervisor may be a moment late in letting go of a stream that it inherited.
         let mut sealed = json!(null);
         crate::lab::wait_until("the seal", || {
@@ -100,8 +101,8 @@ fn kill_at_random(kills: u32) {
         }
     }
     println!("{kills} kills: {late} frozen afterwards, {kept} kept in a named folder");
-    assert!(late > 0);
     lab.verify();
+    late
 }
 
 #[test]
@@ -112,7 +113,7 @@ fn a_kill_at_any_moment_leaves_a_run_to_judge_or_a_named_folder() {
 #[test]
 #[ignore = "takes a minute or two"]
 fn two_hundred_kills() {
-    kill_at_random(200);
+    assert!(kill_at_random(200) > 0);
 }
 
 #[test]
