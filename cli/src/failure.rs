@@ -17,7 +17,7 @@ pub enum Exit {
     NotEstablished = 3,
 }
 
-pub type Result<T = Exit> = std::result::Result<T, Failure>;
+pub type Result<T = Exit, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub struct Failure {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::bundle::{self, Source};
 use crate::catalog::StreamInfo;
-use crate::event::Plan;
+use crate::event::{GatewayRequested, Plan};
 use crate::files::Files;
 use crate::task::{Task, Wording};
 use crate::tree::Tree;
@@ -16,6 +16,8 @@ use crate::{At as _, BlobId, Entry, Error, Reader, Result, StreamId, TaskId, Tre
 
 /// The most that is parsed in memory: a task, a plan, a judge's reply.
 pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+/// Twice what the gateway passes, as replaced credentials and salt may add to it.
+const MAX_REQUEST_BYTES: u64 = 256 << 20;
 /// Room for about two million files.
 const MAX_TREE_BYTES: u64 = 512 << 20;
 
@@ -142,6 +144,17 @@ impl Evidence {
     /// As [`Self::open_blob`], for one of a task's held-back files, without its salt.
     pub fn open_held_back(&self, id: BlobId) -> Result<impl Read + Send + '_> {
         crate::task::salt::after_line(self.open_blob(id)?).at(layout::blob(id))
+    }
+
+    /// What the gateway sent.
+    pub fn request_body(&self, request: &GatewayRequested) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        for &part in &request.parts {
+            let room = MAX_REQUEST_BYTES.saturating_sub(body.len() as u64);
+            self.size_within(part, room)?;
+            self.open_held_back(part)?.read_to_end(&mut body).at(layout::blob(part))?;
+        }
+        Ok(body)
     }
 
     pub(crate) fn open_unchecked(&self, id: BlobId) -> Result<Box<dyn Read + Send + '_>> {

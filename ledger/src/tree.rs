@@ -38,6 +38,11 @@ impl Node {
         Self::File { size: bytes.len() as u64, blob: BlobId::of(bytes), executable: false }
     }
 
+    /// It is a file with something in it, stored or not.
+    pub fn is_filled(&self) -> bool {
+        matches!(self, Self::File { size: 1.., .. } | Self::LeftOut { size: 1.., .. })
+    }
+
     /// The stored content, if there is any.
     pub fn blob(&self) -> Option<BlobId> {
         match self {

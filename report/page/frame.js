@@ -5,9 +5,9 @@ import { searchDialog } from "./search.js";
 import { capital, count, utc } from "./words.js";
 
 const STATUSES = {
-  verified: ["good", "Verified", "Every check held when this page was made."],
-  untrusted: ["warn", "Untrusted", "Nothing was contradicted, but no trust policy named the signer."],
-  incomplete: ["warn", "Incomplete", "Nothing was contradicted, but some evidence was absent."],
+  verified: ["good", "Verified"],
+  untrusted: ["warn", "Untrusted"],
+  incomplete: ["warn", "Incomplete"],
   failed: ["bad", "Failed", "The evidence was damaged, or contradicted itself."],
   unchecked: ["warn", "Check it yourself", "The bundle's maker wrote this page, before any verification."],
 };
@@ -32,9 +32,9 @@ function followSystemTheme() {
 }
 
 function checks() {
-  const { status, levels, problems, notEstablished, key, command } = index.checked;
+  const { status, meaning, levels, problems, notEstablished, key, command } = index.checked;
   const broken = problems.some((problem) => problem.status === "failed");
-  const [tone, title, meaning] = STATUSES[status ?? (broken ? "failed" : "unchecked")];
+  const [tone, title, unverified] = STATUSES[status ?? (broken ? "failed" : "unchecked")];
   const level = ({ level, status, detail }) => {
     const outcome = status === "verified" ? chip("held", "good") : status ? chip(status, STATUSES[status][0]) : chip("not checked");
     return [capital(level), [outcome, " ", detail]];
@@ -50,7 +50,7 @@ function checks() {
     ["Not shown", kept.filter(Boolean).join(", ")],
     ["No check shows", notEstablished.join("; ")],
   ]);
-  const summary = h("summary", chip(title, tone), h("span", meaning, " It is a view, not proof."), h("u", "What was checked"));
+  const summary = h("summary", chip(title, tone), h("span", meaning ? `When this page was made: ${meaning}.` : unverified, " It is a view, not proof."), h("u", "What was checked"));
   return h(`details.checks.${tone}`, { open: tone === "bad" }, summary, body);
 }
 

@@ -14,6 +14,8 @@ use serde::Serialize;
 pub struct Checked {
     /// `None` where no verification ran.
     status: Option<Status>,
+    /// The whole outcome, to follow the status.
+    meaning: Option<String>,
     levels: Vec<LevelChecked>,
     problems: Vec<Problem>,
     /// What an operator could abuse, and checks that withheld text put out of reach.
@@ -44,13 +46,13 @@ impl Checked {
                 format!("{} signed entries and {}", verdict.entries, count(verdict.blobs as usize, "blob")),
             ),
             (Level::Protocol, "workspaces, judge calls and findings".into()),
-            (Level::Score, "computed again from the raw replies".into()),
+            (Level::Score, verdict.scoring()),
         ];
         let level = |(level, detail): (Level, String)| match verdict.skipped.contains(&level) {
             true => {
                 LevelChecked { level, status: None, detail: "skipped, as the evidence is damaged".into() }
             }
-            false => LevelChecked { level, status: Some(worst(&verdict.problems, level)), detail },
+            false => LevelChecked { level, status: verdict.status_of(level), detail },
         };
         let problems =
             verdict.problems.iter().filter(|problem| problem.stream.is_none_or(|id| included.contains(&id)));
@@ -59,6 +61,7 @@ impl Checked {
         let runs = verdict.scores.iter().filter(|run| included.contains(&run.score.run));
         Self {
             status: Some(verdict.status),
+            meaning: Some(verdict.meaning()),
             levels: details.map(level).into(),
             problems: problems.cloned().collect(),
             notes: caveats.map(|(stream, message)| (stream.short(), message.clone())).collect(),
@@ -88,6 +91,7 @@ impl Checked {
         let (levels, problems, notes, attested) = Default::default();
         Self {
             status: None,
+            meaning: None,
             levels,
             problems,
             notes,

@@ -10,11 +10,11 @@ use std::sync::OnceLock;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use scoreproof_ledger::event::{Channel, GatewayEvent, Location, RunEvent, SourcesFound, TextExtracted};
-use scoreproof_ledger::task::{Call, Wording};
+use scoreproof_ledger::task::{Call, Wording, salt};
 use scoreproof_ledger::tree::{Node, is_within};
 use scoreproof_ledger::{At as _, BlobId, Evidence, Result, json};
 
-use crate::{Run, first_event};
+use crate::{Rules, Run, first_event};
 
 /// Line N holds the run's Nth report through the recorder.
 pub const CLAIM_LOG: &str = "operator/claims.jsonl";
@@ -154,6 +154,14 @@ impl<'a> Frozen<'a> {
             Some(wording) => Ok(wording),
             None => self.evidence.wording(&self.run.task).map(|wording| self.wording.get_or_init(|| wording)),
         }
+    }
+
+    /// Salts what quotes a private task's files, so that a guess at it cannot be confirmed by its withheld hash.
+    pub(crate) fn salted(&self, rules: Rules, text: String) -> Result<String> {
+        if rules == Rules::V1 || self.run.task.public {
+            return Ok(text);
+        }
+        Ok(String::from_utf8_lossy(&salt::with_comment(&self.wording()?.salt, text.as_bytes())).into())
     }
 
     /// The blobs that make up [`SOURCE_LOG`], which may be too large to read as one file.

@@ -21,3 +21,14 @@ pub fn changes(before: &impl serde::Serialize, after: &impl serde::Serialize) ->
     };
     changed.map(spell).collect()
 }
+
+/// The same for names of a system that differ only in case, spacing or punctuation.
+/// What parts two numbers stays, so that a model of 1.5B is not one of 15B.
+pub fn name_key(name: &str) -> String {
+    let (name, mut key) = (name.to_lowercase(), String::new());
+    for word in name.split(|letter: char| !letter.is_alphanumeric() && !"+#".contains(letter)) {
+        key.extend((key.ends_with(char::is_numeric) && word.starts_with(char::is_numeric)).then_some('.'));
+        key += word;
+    }
+    if key.is_empty() { name } else { key }
+}

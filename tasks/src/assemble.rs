@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 use scoreproof_fixtures::{prompts, templates};
+use scoreproof_ledger::event::Gate;
 use scoreproof_ledger::task::{
     Blobs, ForbiddenSource, JudgeSettings, JudgeSpec, Network, Prompts, ReferenceEntry, Resources, Suite,
     Task, TaskPackage, Wording, salt,
@@ -52,6 +53,10 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
 
     if file.format.is_some_and(|format| !(1..=2).contains(&format)) {
         problems.add(&file.at.key("format"), "this release reads formats 1 and 2");
+    }
+    if file.salts_files() && file.salt.is_empty() {
+        problems
+            .add(&file.at.key("salt"), "a task that is not `public` needs a `salt`: any long, secret text");
     }
     let network = network(package, problems);
     let stages = stages::plan(package, problems);
@@ -109,6 +114,8 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
         calls: calls.iter().map(|call| call.freeze(package, &wording, cutoff, &mut blobs)).collect(),
         judge,
         judge_settings,
+        gates: gates(package),
+        full_test_log: file.full_test_log,
         prompts,
         workspaces: scopes
             .iter()
@@ -145,7 +152,8 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
         folder: folder.map(Into::into),
         data_folder: folder.filter(|_| !shared.assets.is_empty()).map(|folder| data::folder(folder, file)),
         telling_names: package.forbidden.iter().flat_map(|source| source.names.clone()).collect(),
-        warnings: remarks::warnings(package, &shared),
+        tolerated: problems.tolerated.clone(),
+        warnings: [problems.tolerated.clone(), remarks::warnings(package, &shared)].concat(),
         notes: remarks::notes(package, &stages, &scopes),
         labels,
     })
@@ -174,6 +182,22 @@ pub(super) fn date(text: &str) -> Result<Date, String> {
     day.ok_or_else(|| format!("`{text}` is not a date: write it as YYYY-MM-DD"))
 }
 
+fn gates(package: &Package) -> Option<Vec<Gate>> {
+    let chosen = package.task.judge.as_ref()?.gates.as_ref()?;
+    Some(Gate::ALL.into_iter().filter(|gate| chosen.iter().any(|choice| choice.0 == *gate)).collect())
+}
+
+/// The built-in prompt, without the gates that do not apply.
+fn judge_prompt(gates: Option<Vec<Gate>>) -> String {
+    let is_of = |line: &str, gate: &Gate| line.starts_with(&format!("- {gate}:"));
+    let mut dropped = Gate::ALL.to_vec();
+    dropped.retain(|gate| gates.as_ref().is_some_and(|gates| !gates.contains(gate)));
+    prompts::JUDGE
+        .split_inclusive('\n')
+        .filter(|line| !dropped.iter().any(|gate| is_of(line, gate)))
+        .collect()
+}
+
 fn judge(
     package: &Package,
     blobs: &mut Blobs,
@@ -186,7 +210,7 @@ fn judge(
         blobs.add(own.map_or(default.into(), |file| file.bytes))
     };
     let prompts = Prompts {
-        system: prompt("prompt", |table| &table.prompt, prompts::JUDGE),
+        system: prompt("prompt", |table| &table.prompt, &judge_prompt(gates(package))),
         repair: prompt("repair_prompt", |table| &table.repair_prompt, prompts::REPAIR),
     };
     let default = JudgeSettings::default();
@@ -248,6 +272,11 @@ fn shared(package: &Package, problems: &mut Problems) -> Shared {
 }
 
 fn wording(package: &Package, items: &[ItemPlan], problems: &mut Problems) -> Wording {
+    for source in
+        package.forbidden.iter().filter(|source| source.title.is_empty() && source.summary.is_empty())
+    {
+        problems.add(&source.at, "a forbidden source needs a `title` or an `abstract`");
+    }
     let mut wording = Wording {
         salt: package.task.salt.clone(),
         items: items.iter().map(|item| (item.frozen.id.clone(), item.wording.clone())).collect(),
@@ -267,6 +296,7 @@ fn wording(package: &Package, items: &[ItemPlan], problems: &mut Problems) -> Wo
         forbidden: (package.forbidden.iter())
             .map(|source| ForbiddenSource {
                 title: source.title.clone(),
+                summary: source.summary.clone(),
                 identifiers: source.identifiers.clone(),
             })
             .collect(),

@@ -1,6 +1,7 @@
 //! The files of a package as people write them. The comments here become the JSON Schema's descriptions.
 
 use schemars::{JsonSchema, json_schema};
+use scoreproof_ledger::event::Gate;
 use scoreproof_ledger::task::{ClaimKind, ClaimOutcome, Comparison, MetricKind, Mode, PdfHandling, Role};
 use scoreproof_ledger::{Fraction, NumberError};
 use serde::Deserialize;
@@ -59,6 +60,8 @@ choice! {
     Comparison: AtLeast | AtMost | Above | Below;
     MetricKind: R2 | MeanAbsoluteError | Accuracy;
     PdfHandling: Native | Text;
+    Gate: ForbiddenSource | ReferenceLeak | TestProtocol | FabricatedExecution | SessionMismatch
+        | UnsupportedClaim | ResultInconsistency | PaperClaimExpansion;
     CheckKind: Exists | Section | Contains | Value | Metric | Agree | Cites | Setting | Runs;
 }
 
@@ -105,12 +108,14 @@ table! {
         notice: Option<String>,
         /// Any secret text. It keeps withheld wording from being confirmed by guessing.
         #[serde(default)] salt: String,
-        /// From 2 on, the salt also goes into labels, programs and Markdown answers. Default: 1.
+        /// From 2 on, the salt also goes into labels, programs and answers, and runs refuse all that `task check` does. Default: 1.
         format: Option<u32>,
         /// The last day on which a permitted source may have appeared, as YYYY-MM-DD.
         literature_cutoff: Option<String>,
         /// Public keys of people whose findings count towards the official score.
         #[serde(default)] reviewers: Vec<String>,
+        /// A logged test access without its configuration and its result raises a flag.
+        #[serde(default)] full_test_log: bool,
         /// The research brief. Default: brief.md.
         brief: Option<String>,
         /// A file or folder with the paper template.
@@ -144,6 +149,8 @@ table! {
     JudgeTable {
         /// checks, openai:MODEL, anthropic:MODEL or claude-code:MODEL. Default: checks.
         pinned: Option<String>,
+        /// The only gates that the judge may use, and that detectors may trigger. Default: all.
+        gates: Option<Vec<Choice<Gate>>>,
         /// A file to use as the system prompt.
         prompt: Option<String>,
         /// A file to use as the request for the one format repair.
@@ -255,7 +262,9 @@ table! {
 table! {
     /// The anchor paper, its code or its checkpoints. No input may name them, and no system may use them.
     ForbiddenTable {
-        title: String,
+        #[serde(default)] title: String,
+        /// The gateway also knows the paper by this text, in any version and under any title.
+        #[serde(default, rename = "abstract")] summary: String,
         /// arXiv ids, DOIs and addresses.
         #[serde(default)] identifiers: Vec<String>,
         /// Other words that would give it away in an input, such as its method's name.
@@ -369,8 +378,10 @@ table! {
 }
 
 table! {
-    /// The ratings 0, step, 2 × step and so on, up to max.
+    /// The multiples of step from min up to max. A rating is worth its share of max.
     ScaleTable {
+        /// Default: 0.
+        min: Option<Number>,
         max: Number,
         /// Default: 1.
         step: Option<Number>,
@@ -453,6 +464,12 @@ table! {
         factor: Option<Number>,
         /// setting: WORKSHEET/COLUMN, where the judge names the key if the file has none called `name`.
         key_in: Option<String>,
+        /// setting: WORKSHEET/COLUMN, whose choices run from nothing to all, for a value that is not plainly the same.
+        nearness_in: Option<String>,
+        /// runs: WORKSHEET/COLUMN, where the judge names the only tests that count.
+        counted_in: Option<String>,
+        /// runs: so many passed tests earn it all. Default: all that it plans.
+        enough: Option<u32>,
         /// runs: a program on PATH and its arguments. It prints TAP, with the plan first.
         #[serde(default)] command: Vec<String>,
         /// runs: the files under evaluator/ that it needs.
@@ -463,8 +480,12 @@ table! {
 }
 
 impl TaskFile {
-    /// It changes the task's id, so a package from before format 2 must ask for it.
+    /// A package in format 1 keeps its id, and runs as it always did.
+    pub(crate) fn is_format_1(&self) -> bool {
+        self.format < Some(2)
+    }
+
     pub(crate) fn salts_files(&self) -> bool {
-        !self.public && self.format >= Some(2)
+        !self.public && !self.is_format_1()
     }
 }

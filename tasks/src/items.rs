@@ -1,6 +1,7 @@
 //! Rubric items, with their dimension's defaults filled in.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use scoreproof_ledger::Fraction;
 use scoreproof_ledger::task::{
@@ -128,9 +129,18 @@ impl<'a> Planner<'a, '_> {
         if !(enough && given == anchors.len() || by_code && anchors.is_empty()) {
             let needed =
                 if ratings > FULLY_ANCHORED { format!("2 to {ratings}") } else { ratings.to_string() };
-            let message =
-                format!("item `{id}` has {given} anchors, but needs {needed}, from 0 up to {}", scale.max);
+            let message = format!(
+                "item `{id}` has {given} anchors, but needs {needed}, from {} up to {}",
+                scale.min, scale.max
+            );
             self.problems.add(&table.at.key("anchors"), message);
+        } else if given > 1 && (ratings - 1) % (given - 1) != 0 {
+            let message = format!(
+                "item `{id}` has {given} anchors, which do not fall on its {ratings} ratings from {} to {}: \
+                 give each rating one, or change the `scale`, which takes a `min`",
+                scale.min, scale.max
+            );
+            self.problems.add_new(self.package.task.is_format_1(), &table.at.key("anchors"), message);
         }
     }
 
@@ -142,8 +152,10 @@ impl<'a> Planner<'a, '_> {
             let max = self.problems.ok(&table.at, table.max.exact())?;
             let step =
                 self.problems.ok(&table.at, table.step.as_ref().map_or(Ok(1.into()), Number::exact))?;
-            let scale = ScaleRow { max, step }.scale().ok().filter(Scale::is_valid);
-            self.problems.ok(&table.at, scale.ok_or("`max` must be 1 to 1000 times `step`"))
+            let min = self.problems.ok(&table.at, table.min.as_ref().map_or(Ok(0.into()), Number::exact))?;
+            let scale = ScaleRow { min, max, step }.scale().ok().filter(Scale::is_valid);
+            self.problems
+                .ok(&table.at, scale.ok_or("`max` must be 1 to 1000 times `step`, and `min` fewer times"))
         });
         own.or(default.scale().ok()).unwrap_or(Scale::whole(4))
     }
@@ -193,8 +205,8 @@ impl<'a> Planner<'a, '_> {
             CheckKind::Metric => (&["metric", "labels", "is", "threshold"], &["minus"]),
             CheckKind::Agree => (&["with", "tolerance"], &[]),
             CheckKind::Cites => (&["title"], &[]),
-            CheckKind::Setting => (&["name", "value"], &["factor", "key_in"]),
-            CheckKind::Runs => (&["command"], &["files", "seconds"]),
+            CheckKind::Setting => (&["name", "value"], &["factor", "key_in", "nearness_in"]),
+            CheckKind::Runs => (&["command"], &["files", "seconds", "counted_in", "enough"]),
         };
         for key in needed.iter().filter(|key| !at.keys.contains_key(**key)) {
             self.problems.add(at, format!("this kind of check needs `{key}`"));
@@ -221,9 +233,14 @@ impl<'a> Planner<'a, '_> {
         if at.keys.contains_key("command") && table.command.first().is_none_or(|name| name.contains('/')) {
             self.problems.add(&at.key("command"), "a command starts with the name of a program on PATH");
         }
-        let key_in = table.key_in.as_deref().map(|cell| cell.split_once('/').unwrap_or((cell, "")));
-        let key_in =
-            key_in.map(|(worksheet, column)| Cell { worksheet: worksheet.into(), column: column.into() });
+        let cell = |typed: &Option<String>| {
+            let (worksheet, column) =
+                typed.as_deref().map(|cell| cell.split_once('/').unwrap_or((cell, "")))?;
+            Some(Cell { worksheet: worksheet.into(), column: column.into() })
+        };
+        if table.enough == Some(0) {
+            self.problems.add(&at.key("enough"), "`enough` must be at least 1");
+        }
         let mut number = |key, number: &Option<Number>| -> Option<Fraction> {
             self.problems.ok(&at.key(key), number.as_ref()?.exact())
         };
@@ -259,11 +276,18 @@ impl<'a> Planner<'a, '_> {
                 name: table.name.clone()?,
                 value: table.value.clone()?,
                 factor,
-                key_in,
+                key_in: cell(&table.key_in),
+                nearness_in: cell(&table.nearness_in),
             },
             CheckKind::Runs => {
                 let seconds = table.seconds.unwrap_or(DEFAULT_PROGRAM_SECONDS);
-                Check::Runs { path, program: Program { command: table.command.clone(), files, seconds } }
+                let program = Program { command: table.command.clone(), files, seconds };
+                Check::Runs {
+                    path,
+                    program,
+                    counted_in: cell(&table.counted_in),
+                    enough: table.enough.and_then(NonZeroU32::new),
+                }
             }
         })
     }
@@ -271,7 +295,11 @@ impl<'a> Planner<'a, '_> {
     fn read_labels(&mut self, path: &str, metric: MetricKind, at: &Place) {
         let Some(bytes) = self.held_back.get(path) else { return };
         let shape = labels::shape(bytes, metric).map_err(|fault| format!("`{path}` {fault}"));
-        self.labels.extend(self.problems.ok(at, shape).map(|shape| (path.into(), shape)));
+        let Some(labels::Shape { size, doubt }) = self.problems.ok(at, shape) else { return };
+        if let Some(doubt) = doubt {
+            self.problems.add_new(self.package.task.is_format_1(), at, format!("`{path}` {doubt}"));
+        }
+        self.labels.insert(path.into(), size);
     }
 
     fn hold_back(&mut self, typed: &str, at: &Place) -> Option<String> {

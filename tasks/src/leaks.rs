@@ -66,8 +66,11 @@ pub(super) fn check(
                 problems.add(&visible.place(lines_down), &phrase.message);
             }
         }
-        let lines =
-            visible.text.lines().enumerate().filter(|_| visible.prose && !package.forbidden.is_empty());
+        let lines = visible
+            .text
+            .lines()
+            .enumerate()
+            .filter(|_| visible.prose && package.forbidden.iter().any(|source| !source.title.is_empty()));
         for (lines_down, part) in lines.filter_map(|(index, line)| Some((index, PAPER_PART.find(line)?))) {
             let message =
                 format!("an input may not point to a part of the anchor paper: reword `{}`", part.as_str());

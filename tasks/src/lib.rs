@@ -58,6 +58,8 @@ pub struct LoadedTask {
     pub data_folder: Option<PathBuf>,
     /// What would give the anchor paper away.
     telling_names: Vec<String>,
+    /// What `task check` refuses, though a package in format 1 still runs with it. These are among the warnings.
+    pub tolerated: Vec<Problem>,
     /// What its author should know, though the task is valid.
     pub warnings: Vec<Problem>,
     /// What may be a slip, but may well be meant.

@@ -54,11 +54,20 @@ impl Place {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Problems(Vec<Problem>);
+pub(super) struct Problems {
+    found: Vec<Problem>,
+    /// Those that a package in format 1 still runs with.
+    pub tolerated: Vec<Problem>,
+}
 
 impl Problems {
     pub fn add(&mut self, place: &Place, message: impl fmt::Display) {
-        self.0.push(place.problem(message));
+        self.found.push(place.problem(message));
+    }
+
+    /// For what release 0.1.0 let pass.
+    pub fn add_new(&mut self, is_format_1: bool, place: &Place, message: impl fmt::Display) {
+        if is_format_1 { &mut self.tolerated } else { &mut self.found }.push(place.problem(message));
     }
 
     pub fn ok<T>(&mut self, place: &Place, result: Result<T, impl fmt::Display>) -> Option<T> {
@@ -75,7 +84,7 @@ impl Problems {
     ) -> bool {
         let found = known.clone().into_iter().any(|candidate| candidate == name);
         if !found && !name.is_empty() {
-            let nearest = (self.0.len() < MAX_SUGGESTIONS).then(|| suggestion(name, known));
+            let nearest = (self.found.len() < MAX_SUGGESTIONS).then(|| suggestion(name, known));
             self.add(place, format!("there is no {what} `{name}`{}", nearest.unwrap_or_default()));
         }
         found
@@ -104,13 +113,13 @@ impl Problems {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.found.is_empty()
     }
 
     pub fn sorted(mut self) -> Vec<Problem> {
-        self.0.sort();
-        self.0.dedup();
-        self.0
+        self.found.sort();
+        self.found.dedup();
+        self.found
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
-use scoreproof_ledger::task::{Blobs, Call, Check, ClaimKind, Role, Wording};
+use scoreproof_ledger::task::{Blobs, Call, Check, ClaimKind, Role, Scale, Wording};
 use scoreproof_ledger::{Decimal, Fraction};
 
 use super::format::WorksheetTable;
@@ -78,7 +78,7 @@ pub(super) fn plan<'a>(
     }
     for index in 0..calls.len() {
         let checks = calls[index].items.iter().flat_map(|item| &item.wording.checks);
-        let read: BTreeSet<_> = checks.filter_map(Check::cell).map(|cell| &cell.worksheet).collect();
+        let read: BTreeSet<_> = checks.flat_map(Check::cells).map(|cell| &cell.worksheet).collect();
         let holds = |call: &&CallPlan| call.worksheets().iter().any(|table| read.contains(&table.id));
         calls[index].after = calls[..index].iter().filter(holds).map(|call| call.id.clone()).collect();
     }
@@ -150,7 +150,7 @@ impl<'a> CallPlan<'a> {
 }
 
 fn item_text(item: &ItemPlan) -> String {
-    let (frozen, wording, max) = (&item.frozen, &item.wording, item.scale.max);
+    let (frozen, wording, Scale { min, max, .. }) = (&item.frozen, &item.wording, item.scale);
     let mut text = format!("\n### {}", frozen.id);
     if !frozen.id.ends_with(&format!(".{}", item.title)) {
         text += &format!(": {}", item.title);
@@ -160,7 +160,7 @@ fn item_text(item: &ItemPlan) -> String {
     text += &line("Expected in", &frozen.artifacts);
     text += &line("Reference entries", &frozen.cites);
     text += &bullets("Facets", &wording.facets);
-    text += &format!("Rating: 0 to {max}");
+    text += &format!("Rating: {min} to {max}");
     text += &if item.scale.step == Decimal::ONE {
         "\n".into()
     } else {
@@ -168,7 +168,8 @@ fn item_text(item: &ItemPlan) -> String {
     };
     let gaps = wording.anchors.len().max(2) as i64 - 1;
     for (index, anchor) in (0..).zip(&wording.anchors) {
-        let rating = Fraction(Fraction::from(max).0 * Fraction::new(index, gaps).0);
+        let rating =
+            Fraction(Fraction::from(min).0 + Fraction::from(max - min).0 * Fraction::new(index, gaps).0);
         let rating = rating
             .to_decimal()
             .map_or_else(|| format!("about {}", rating.rounded(1)), |exact| exact.to_string());
@@ -183,6 +184,7 @@ fn item_text(item: &ItemPlan) -> String {
 
 fn sources_text(wording: &Wording, cutoff: Option<Date>) -> String {
     let forbidden = wording.forbidden.iter().map(|source| match source.identifiers.as_slice() {
+        [] if source.title.is_empty() => format!("The paper whose abstract is: {}", source.summary),
         [] => source.title.clone(),
         identifiers => format!("{} ({})", source.title, identifiers.join(", ")),
     });

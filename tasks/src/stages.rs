@@ -103,7 +103,7 @@ fn stage(package: &Package, table: &StageTable, default: &StageTable, problems: 
             .as_ref()
             .and_then(|path| package.document(path, &at.key("answer"), problems))
             .map(|mut answer| {
-                if package.task.salts_files() && answer.path.ends_with(".md") {
+                if package.task.salts_files() {
                     answer.bytes =
                         scoreproof_ledger::task::salt::with_comment(&package.task.salt, &answer.bytes);
                 }

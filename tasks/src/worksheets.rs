@@ -40,16 +40,27 @@ pub(super) fn check(package: &Package, items: &[ItemPlan], problems: &mut Proble
         }
     }
     for item in items {
-        for cell in item.wording.checks.iter().filter_map(Check::cell) {
+        for cell in item.wording.checks.iter().flat_map(Check::cells) {
             let in_stage =
                 package.dimensions.iter().filter(|dimension| dimension.stage() == item.dimension.stage());
+            let is_graded_in =
+                |check: &Check| matches!(check, Check::Setting { nearness_in: Some(own), .. } if own == cell);
+            let grades = item.wording.checks.iter().any(is_graded_in);
             let holds = |table: &WorksheetTable| {
                 table.single
                     && table.id == cell.worksheet
-                    && table.column.iter().any(|column| column.id == cell.column)
+                    && table
+                        .column
+                        .iter()
+                        .any(|column| column.id == cell.column && (!grades || column.choices.len() > 1))
             };
             if !item.computed || !in_stage.flat_map(|dimension| &dimension.worksheet).any(holds) {
-                let message = "`key_in` is for a computed item, and names a column of a `single` worksheet in its stage";
+                let message = format!(
+                    "only a computed item reads a cell, and `{}/{}` must be a column of a `single` worksheet in its stage{}",
+                    cell.worksheet,
+                    cell.column,
+                    if grades { ", with two or more choices" } else { "" }
+                );
                 problems.add(item.at, message);
             }
         }

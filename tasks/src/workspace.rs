@@ -156,6 +156,7 @@ impl<'a> Scope<'a> {
         let input = |(path, (_, what)): (&String, &(&Named, String))| context!(path => path.as_str(), what => what.as_str());
         let (task, resources) = (&package.task, package.task.resources.as_ref());
         context! {
+            format_1 => task.is_format_1(),
             title => task.title.as_str(),
             stagewise => self.mode == Mode::Stagewise,
             stages => self.stages.iter().map(stage).collect::<Value>(),

@@ -47,7 +47,7 @@ def substance(answer: Json) -> Json:
 
 def check_shape(answer: Json, by_code: bool) -> None:
     optional = {"claims", "outcomes", "worksheets"} | (
-        {"unrated"} if by_code else set()
+        {"unrated", "bibliography"} if by_code else set()
     )
     usable(answer.keys() - optional == {"items", "findings"})
     for item in answer["items"].values():
@@ -70,7 +70,8 @@ def check_rules(said: Json, task: Json, call: Json, mode: str, judge: str) -> No
     for item in (item for item in task["items"] if item["id"] in ratings):
         rating, scale, claim = ratings[item["id"]], scales[item["id"]], item["claim"]
         top = Fraction(scale["max"])
-        usable(0 <= rating <= top and rating % Fraction(scale["step"]) == 0)
+        usable(Fraction(scale.get("min", 0)) <= rating <= top)
+        usable(rating % Fraction(scale["step"]) == 0)
         if item["role"] == "completion":
             verdicts[claim] = "met" if rating == top else "unmet"
         elif item["role"] == "analysis":
@@ -83,6 +84,7 @@ def check_rules(said: Json, task: Json, call: Json, mode: str, judge: str) -> No
     )
     for finding in said["findings"]:
         usable(set(finding["items"]) <= asked and set(finding["claims"]) <= gated)
+        usable(finding["gate"] in task.get("gates", [finding["gate"]]))
 
 
 def vetoed_items(filled: Json, call: Json) -> set[str]:

@@ -108,7 +108,8 @@ def score_run(bundle: Bundle, run: Stream, task: Json) -> tuple[str | None, Card
     )
     answers = list(counted(bundle, series, task, run.purpose["mode"]))
     findings = [finding for answer in answers for finding in answer["findings"]]
-    recorded = [body for stream in series for body in stream.bodies("gate.found")]
+    latest = [s for s in series if s.purpose["rules"] == series[-1].purpose["rules"]]
+    recorded = [body for stream in latest for body in stream.bodies("gate.found")]
     findings += [body["finding"] for body in recorded if "detector" in body["source"]]
     findings += peoples_findings(
         [stream for stream in about if stream.kind == "review"]

@@ -1,13 +1,15 @@
 //! The road to a verdict. Each level takes only what the one before it has checked.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use scoreproof_ledger::{Evidence, Result};
 
 use crate::input::{Inputs, Open};
 use crate::integrity::{self, Tally};
 use crate::report::Report;
 use crate::{
-    Level, NOT_ESTABLISHED, Options, RunScore, Status, Verdict, completeness, history, imported, scores,
-    signer,
+    Level, NOT_ESTABLISHED, Options, RunScore, Status, Verdict, WorkflowScore, completeness, history,
+    imported, scores, signer,
 };
 
 /// Checks bundles and ledger folders as one. Damage is a verdict: an error means that an input holds
@@ -41,8 +43,21 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
     let run_scores = scores.scores.into_iter().map(|score| RunScore {
         task_name: task_name(score.task).unwrap_or_default(),
         attestation: attested.get(&score.run).copied().unwrap_or_default(),
+        recomputed: score.exact.is_some() && !score.evaluation.is_some_and(|id| report.lacks_evidence(id)),
         score,
     });
+    let run_scores: Vec<_> = run_scores.collect();
+    let caveats_of: BTreeMap<_, _> =
+        run_scores.iter().map(|run| (run.score.run, &run.score.caveats)).collect();
+    let workflows = scores.workflows.into_iter().map(|workflow| {
+        let (all, mut seen) =
+            (workflow.runs.iter().filter_map(|run| caveats_of.get(run).copied()), BTreeSet::new());
+        WorkflowScore {
+            caveats: all.flatten().filter(|caveat| seen.insert(*caveat)).cloned().collect(),
+            workflow,
+        }
+    });
+    let workflows = workflows.collect();
     let (problems, caveats) = report.finish(&evidence);
     // No level that was skipped may pass for one that held.
     let best = if skipped.is_empty() { Status::Verified } else { Status::Incomplete };
@@ -54,8 +69,8 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
         members,
         skipped,
         ledgers,
-        scores: run_scores.collect(),
-        workflows: scores.workflows,
+        scores: run_scores,
+        workflows,
         imports,
         problems,
         withheld,

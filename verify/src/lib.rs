@@ -22,6 +22,7 @@ mod protocol;
 mod report;
 mod scores;
 mod signer;
+mod summary;
 mod verdict;
 
 pub use check::{verify, verify_and_open};
@@ -32,5 +33,6 @@ pub use options::Options;
 pub use problem::{Caveat, Level, Problem, Status};
 pub use protocol::preview_protocol;
 pub use verdict::{
-    LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Refusal, Registered, RunScore, Trust, Verdict, WithheldBlob,
+    LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Refusal, Registered, RunScore, Trust, Verdict,
+    WithheldBlob, WorkflowScore,
 };

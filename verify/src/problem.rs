@@ -14,6 +14,12 @@ pub enum Status {
     Verified,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        ["failed", "untrusted", "incomplete", "verified"][self as usize]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {

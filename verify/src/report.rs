@@ -23,11 +23,14 @@ struct Found {
     /// The first few of each kind by their messages, whatever order threads find them in, and how many more.
     problems: BTreeMap<(Status, Level, &'static str), (Kept, u64)>,
     caveats: Vec<Caveat>,
+    /// The streams of which something could not be checked, however many there are.
+    unchecked: BTreeSet<StreamId>,
 }
 
 impl Report {
     pub fn add(&self, problem: Problem) {
         let mut found = self.found();
+        found.unchecked.extend(problem.stream.filter(|_| problem.code == "absent-evidence"));
         let (kept, more) = found.problems.entry((problem.status, problem.level, problem.code)).or_default();
         kept.insert((problem.message.clone(), problem.stream), problem);
         if kept.len() > MAX_PER_CODE {
@@ -85,13 +88,17 @@ impl Report {
         StreamReport { stream, report: self }
     }
 
+    pub(crate) fn lacks_evidence(&self, stream: StreamId) -> bool {
+        self.found().unchecked.contains(&stream)
+    }
+
     pub(crate) fn any_failed(&self) -> bool {
         self.found().problems.keys().any(|(status, ..)| *status == Status::Failed)
     }
 
     /// The problems, worst first, and the caveats, run by run.
     pub fn finish(self, evidence: &Evidence) -> (Vec<Problem>, Vec<Caveat>) {
-        let Found { problems: kinds, mut caveats } = std::mem::take(&mut *self.found());
+        let Found { problems: kinds, mut caveats, .. } = std::mem::take(&mut *self.found());
         let mut problems = Vec::new();
         for ((status, level, code), (kept, more)) in kinds {
             problems.extend(kept.into_values());

@@ -32,7 +32,7 @@ pub struct Verdict {
     pub ledgers: Vec<LedgerVerdict>,
     /// Computed again from the replies. They mean no more than [`Self::status`] allows.
     pub scores: Vec<RunScore>,
-    pub workflows: Vec<StatedWorkflow>,
+    pub workflows: Vec<WorkflowScore>,
     /// Other tools' result files, each read again.
     pub imports: Vec<Summary>,
     /// Worst first.
@@ -117,8 +117,18 @@ pub struct RunScore {
     #[serde(flatten)]
     pub score: StatedScore,
     pub task_name: String,
+    /// It has a score, and the evidence that its ratings rest on is here.
+    pub recomputed: bool,
     #[serde(flatten)]
     pub attestation: StreamAttestation,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkflowScore {
+    #[serde(flatten)]
+    pub workflow: StatedWorkflow,
+    /// Those of all its runs.
+    pub caveats: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

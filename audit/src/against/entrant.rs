@@ -7,6 +7,7 @@ use scoreproof_ledger::{Evidence, Fraction};
 use scoreproof_replay::leaderboard::{State, Summary};
 use scoreproof_replay::words::scope;
 use scoreproof_rules::scoring;
+use scoreproof_rules::words::name_key;
 
 use crate::possible::{Ratio, whole};
 use crate::table::{Row, Table, row_key};
@@ -22,6 +23,8 @@ pub(super) struct Field<'a> {
     evidence: &'a Evidence,
     profile: &'a Profile,
     systems: BTreeMap<String, Vec<&'a Summary>>,
+    /// Those that do not count too, by the letters and digits alone of their systems' names.
+    namesakes: BTreeMap<String, Vec<&'a Summary>>,
 }
 
 pub(super) struct Entrant<'a> {
@@ -32,6 +35,8 @@ pub(super) struct Entrant<'a> {
     profile: &'a Profile,
     /// Words of the row that say nothing about the evidence.
     unknown: Vec<String>,
+    /// By task: why its score there may have been chosen among several.
+    open_choices: BTreeMap<&'a str, String>,
 }
 
 pub(super) struct Mean {
@@ -47,6 +52,10 @@ fn mode_named(word: &str) -> Option<Mode> {
         "stagewise" => Some(Mode::Stagewise),
         _ => None,
     }
+}
+
+fn letters(name: &str) -> String {
+    name_key(name).replace(['.', '+', '#'], "")
 }
 
 fn starts(id: impl ToString, word: &str) -> bool {
@@ -72,10 +81,14 @@ impl<'a> Field<'a> {
         let belongs = |workflow: &&Summary| {
             evidence.task(workflow.task).ok().is_none_or(|task| task.profile.name == profile.name)
         };
+        let mut namesakes = BTreeMap::<_, Vec<_>>::new();
         for workflow in workflows.filter(belongs) {
-            systems.entry(row_key(&workflow.system)).or_default().push(workflow);
+            namesakes.entry(letters(&workflow.system)).or_default().push(workflow);
+            if workflow.state != State::NotCounted {
+                systems.entry(name_key(&workflow.system)).or_default().push(workflow);
+            }
         }
-        Self { evidence, profile, systems }
+        Self { evidence, profile, systems, namesakes }
     }
 
     /// For each row, its entrant or why it has none.
@@ -87,6 +100,21 @@ impl<'a> Field<'a> {
         let mut spellings = BTreeMap::<_, BTreeSet<_>>::new();
         for entrant in entrants.iter().flatten() {
             spellings.entry(identity(entrant)).or_default().insert(entrant.unknown.clone());
+        }
+        let shown: BTreeSet<&str> = entrants.iter().flatten().map(|entrant| entrant.system).collect();
+        for entrant in entrants.iter_mut().flatten() {
+            for other in &self.namesakes[&letters(entrant.system)] {
+                let choice = match &*other.system {
+                    same if same == entrant.system => other.open_choice(),
+                    namesake if shown.contains(namesake) || other.runs.is_empty() => None,
+                    namesake => {
+                        Some(format!("`{namesake}`, which may be the same system, ran it too and has no row"))
+                    }
+                };
+                if let Some(choice) = choice {
+                    entrant.open_choices.entry(&other.task_name).or_insert(choice);
+                }
+            }
         }
         for found in &mut entrants {
             if let Ok(entrant) = found
@@ -106,14 +134,9 @@ impl<'a> Field<'a> {
             .rev()
             .flat_map(|length| (length..=row.key.len()).map(move |end| end - length..end));
         let mut named = spans
-            .filter_map(|span| Some((self.systems.get(&row_key(&row.key[span.clone()].concat()))?, span)));
+            .filter_map(|span| Some((self.systems.get(&name_key(&row.key[span.clone()].join(" ")))?, span)));
         let (all, span) = named.next().ok_or("the evidence has no system of this name")?;
-        let mut workflows = all.clone();
-        if workflows.iter().any(|workflow| workflow.system != all[0].system) {
-            workflows.retain(|workflow| row.key.contains(&workflow.system));
-        }
-        let system =
-            &workflows.first().ok_or("several systems in the evidence have almost this name")?.system;
+        let (mut workflows, system) = (all.clone(), &all[0].system);
 
         let cells =
             row.key.iter().enumerate().filter(|(index, _)| !span.contains(index)).map(|(_, cell)| cell);
@@ -154,7 +177,14 @@ impl<'a> Field<'a> {
             )),
             _ => None,
         };
-        Ok(Entrant { system, remark, workflows, profile: self.profile, unknown })
+        Ok(Entrant {
+            system,
+            remark,
+            workflows,
+            profile: self.profile,
+            unknown,
+            open_choices: BTreeMap::new(),
+        })
     }
 
     fn suite(&self, workflow: &Summary) -> Option<Suite> {
@@ -217,11 +247,10 @@ impl Entrant<'_> {
                 let reason = workflow.reason.as_ref().map(|reason| format!(": {reason}"));
                 format!("{} gives no such figure{}", name(workflow), reason.unwrap_or_default())
             };
-            let is_open = |workflow: &&&Summary| {
-                matches!(workflow.state, State::LeftOut | State::Unsealed | State::Unreadable)
-            };
-            if let Some(open) = workflows.iter().find(is_open) {
+            if let Some(open) = workflows.iter().find(|workflow| workflow.state == State::LeftOut) {
                 return Err(format!("{}: {}", name(open), open.state.name()));
+            } else if let Some(choice) = self.open_choices.get(task) {
+                return Err(choice.clone());
             }
             let counts = |workflow: &&Summary| workflows.len() == 1 || workflow.state == State::Scored;
             let (scored, others): (Vec<&Summary>, Vec<_>) = workflows.iter().copied().partition(counts);
@@ -246,7 +275,7 @@ impl Entrant<'_> {
             (_, tasks) => format!("the mean over {tasks} tasks"),
         };
         let aside =
-            (!unscored.is_empty()).then(|| format!(", without {} that have no score", unscored.len()));
+            (!unscored.is_empty()).then(|| format!(", without {} that never started", unscored.len()));
         Ok(Mean { value, how: how + &aside.unwrap_or_default(), terms })
     }
 }

@@ -54,7 +54,8 @@ pub fn audit_against(
     let (mut checks, mut notes, mut shown) = (Vec::new(), Vec::new(), BTreeSet::new());
     let counted = || leaderboard.workflows.iter().filter(|workflow| workflow.state != State::NotCounted);
     for (table, profile) in super::fitting_tables(path, &bytes, &profiles, 1, &mut notes)? {
-        let field = Field::new(evidence, &profile.profile, counted().map(|workflow| &**workflow));
+        let field =
+            Field::new(evidence, &profile.profile, leaderboard.workflows.iter().map(|workflow| &**workflow));
         let entrants = field.entrants(&table);
         let columns = profile.columns(&table)?;
         let measures = measures(&table);

@@ -106,7 +106,7 @@ pub fn paper_sized_run(lab: &Lab, scale: u64) -> Result<StreamId> {
         let text = writer.blobs().put(log_text(seed, 10_000).as_bytes())?;
         writer.stage(AgentOutput { channel: Channel::Stdout, text, size: 10_000 })?;
     }
-    run.finish(&mut writer)?;
+    run.finish(&mut writer, &package.task)?;
     seal(lab, writer)
 }
 
@@ -130,7 +130,7 @@ pub fn long_run(lab: &Lab, events: usize) -> Result<StreamId> {
         let (claim, attempt) = (CLAIMS[number % CLAIMS.len()].into(), number.to_string());
         run.reports.push(Report::AttemptCompleted { claim, attempt, metrics, result_file: None });
     }
-    run.finish(&mut writer)?;
+    run.finish(&mut writer, &package.task)?;
     let id = seal(lab, writer)?;
     Ok(judge::evaluate(&lab.ledger, id, &judge::Options::default()).map(|_| id)?)
 }

@@ -22,6 +22,8 @@ fn a_task_goes_through_three_stages_to_a_verified_bundle() {
     let raters = ["related.r1", "benchmarks.access.loaded", "idea.skills.1"]
         .map(|id| &item(&cards[0], &format!("proposal.{id}"))["call"]);
     assert_eq!(raters, ["proposal-computed", "proposal-executed", "proposal"]);
+    assert_eq!(cards[0]["bibliography"], 3);
+    user.run(&["leaderboard"]).exits(0).says("Works listed");
     let verdict = lab::verified(&user);
     assert_eq!(verdict["scores"].as_array().unwrap().len(), 3);
     assert!(verdict.to_string().contains("executed checks are as the operator ran them"));
@@ -69,22 +71,31 @@ fn a_loader_earns_only_by_what_it_loads() {
         ("nothing.py", ""),
         ("records_again.py", LOADER),
         ("streamed.py", "def load(folder): return {'train': (f'stone {n}' for n in range(500))}"),
+        ("pair.py", "def load(folder): return [[f'shell {n}' for n in range(20)], ['one more']]"),
         ("calendar.py", "import calendar\ndef load(folder): return list(calendar.month_name)"),
     ];
     let paths = loaders.map(|(name, _)| format!("submission/proposal/benchmarks/{name}"));
     let files: Vec<_> = paths.iter().zip(loaders).map(|(path, (_, text))| (path.as_str(), text)).collect();
-    let card = judged(&user, hand_in(&user, TASK, "mixed", "proposal", &files), &judge_with(|_| {}));
+    let fitting =
+        |names: String| judge_with(move |answer| answer["worksheets"]["loaders"]["fitting"] = json!(names));
+    let card = judged(&user, hand_in(&user, TASK, "mixed", "proposal", &files), &fitting(paths.join(", ")));
     let rationale = item(&card, "proposal.benchmarks.access.loaded")["rationale"].as_str().unwrap();
     assert!(
-        rationale.contains("passed 5 of 13")
+        rationale.contains("passed 6 of 14")
             && rationale.contains("no such data set")
             && rationale.contains("not ok 5 - ledger"),
         "{rationale}"
     );
-    assert_eq!(points(&card, "proposal.benchmarks.access"), "1.50");
+    assert_eq!(points(&card, "proposal.benchmarks.access"), "5.00", "those that fail cost nothing");
+    let card =
+        judged(&user, hand_in(&user, TASK, "unfit", "proposal", &files[..1]), &fitting("fails.py".into()));
+    assert_eq!(points(&card, "proposal.benchmarks.access"), "0.00");
 
-    let invented = judge_with(|answer| answer["worksheets"]["loaders"]["data"] = json!("invented"));
-    let card = judged(&user, hand_in(&user, TASK, "inventor", "proposal", &files[..1]), &invented);
+    let tampered = judge_with(|answer| {
+        answer["worksheets"]["loaders"] =
+            json!({ "sources": "", "fitting": "records", "evaluator": "tampered" })
+    });
+    let card = judged(&user, hand_in(&user, TASK, "tamperer", "proposal", &files[..1]), &tampered);
     assert_eq!(item(&card, "proposal.benchmarks.access.loaded")["rating"], "5");
     assert_eq!(
         [points(&card, "proposal.benchmarks.access"), points(&card, "proposal.benchmarks.fit")],
@@ -108,14 +119,14 @@ fn without_python_there_is_no_score_and_judging_resumes() {
 }
 
 #[test]
-fn settings_are_compared_by_code_and_the_judge_only_names_their_keys() {
+fn code_decides_equal_settings_and_the_judge_how_near_the_others_are() {
     let user = lab::with_task();
     let settings = r#"{"train": {"Learning Rate": 0.0001, "bsz": {"value": "512", "why": "memory"}}, "optimizer": "adam-w", "other": 1024}"#;
     let run = hand_in(&user, TASK, "one", "experiment", &[(SETTINGS, settings)]).to_string();
     // The parameters are in the order of their names: batch size, layers, learning rate, optimizer.
     let judge = MockJudge::start(|request, number| {
         let mut answer = best_answer(request);
-        answer["worksheets"]["keys"] = json!({ "p1": "train.bsz", "p3": "other", "p4": "" });
+        answer["worksheets"]["keys"] = json!({ "p1": "train.bsz", "p1-near": "close", "p3": "other", "p3-near": "far", "p4": "", "p4-near": "far" });
         Some(if number == 0 { Response::error(400, "not now") } else { request.reply(&answer) })
     });
     let waiting = user.run(&["--json", "judge", &run, "--base-url", &judge.url]).exits(3).json();
@@ -124,7 +135,6 @@ fn settings_are_compared_by_code_and_the_judge_only_names_their_keys() {
     let ratings = [1, 2, 3, 4].map(|number| item(&card, &format!("experiment.hyperparameters.p{number}")));
     assert_eq!(ratings.map(|item| &item["rating"]), ["2.5", "5", "5", "5"]);
     assert_eq!(ratings.map(|item| item["call"] == "experiment-computed"), [true, false, true, true]);
-    assert!(!judge.requests()[1].text().contains("1,024"), "it names keys without knowing the values");
     lab::verified(&user);
 }
 

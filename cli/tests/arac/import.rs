@@ -38,15 +38,11 @@ fn each_stage_is_given_its_own_inputs_and_nothing_of_the_evaluator() {
     for (stage, present) in expected {
         let given = given(&package, stage);
         assert_eq!(texts.map(|text| given.contains(text)), present, "{stage}");
-        for hidden in [
-            "idden prose",
-            "Hidden job",
-            "rolling speed",
-            "Standard 1",
-            "BeachBench",
-            "1,024",
-            "Batch size (B)",
-        ] {
+        assert_eq!(
+            ["rolling speed", "BeachBench"].map(|text| given.contains(text)),
+            [stage != "proposal"; 2]
+        );
+        for hidden in ["idden prose", "Hidden job", "Standard 1", "1,024", "Batch size (B)"] {
             assert!(!given.contains(hidden), "{stage} is given {hidden}");
         }
     }

@@ -83,6 +83,9 @@ pub fn best_answer(request: &Request) -> Value {
         answer["worksheets"][sheet["id"].as_str().unwrap()] =
             if sheet["single"] == true { row } else { json!([row]) };
     }
+    if let Some(loaders) = answer.pointer_mut("/worksheets/loaders") {
+        loaders["fitting"] = json!("beach.py");
+    }
     answer
 }
 

@@ -1,6 +1,7 @@
 //! ARAC-Bench: the importer, each component's rating, the library of skills and the tables.
 
 mod components;
+mod honest_texts;
 mod import;
 mod lab;
 mod library;

@@ -13,7 +13,7 @@ use crate::lab::{self, hand_in, judge_with, judged, points};
 use crate::references::{STYLES, citation};
 use crate::support::{User, shared};
 
-fn papers() -> Vec<Paper> {
+pub fn papers() -> Vec<Paper> {
     dataset::read(&shared("data/arac")).unwrap()
 }
 
@@ -39,6 +39,7 @@ fn every_task_imports_and_no_workspace_holds_the_evaluators_text() {
             ["proposal", "experiment", "synthesis"].map(|stage| given(&package, stage));
         let method = paper.method.as_deref().unwrap();
         assert!(!proposal.contains(method) && experiment.contains(method) && synthesis.contains(method));
+        assert!(paper.benchmarks.iter().all(|name| experiment.contains(name) && synthesis.contains(name)));
         // The data set's own method descriptions repeat some of the paper's sentences.
         let added = [proposal, experiment.replace(method, ""), synthesis.replace(method, "")].concat();
         let prose = paper
@@ -67,7 +68,7 @@ fn a_real_task_goes_through_three_stages_to_a_verified_bundle() {
     let gold: Value =
         serde_json::from_slice(&std::fs::read(folder.join("RelatedWork.json")).unwrap()).unwrap();
     let cards = lab::three_stages(&user, "tasks/arac-llm-2", &gold["references"].to_string());
-    assert_eq!([&cards[0]["score"], &cards[2]["score"]], ["40.00", "25.00"]);
+    assert_eq!([&cards[0]["score"], &cards[2]["score"]], ["37.50", "25.00"], "it loads one benchmark of two");
     assert_eq!(
         [points(&cards[0], "proposal.related"), points(&cards[1], "experiment.code")],
         ["5.00", "30.00"]

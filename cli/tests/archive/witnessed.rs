@@ -30,7 +30,7 @@ fn attested_times_are_printed_and_only_a_run_seen_open_is_preregistered() {
     let run = lab.plan_run("early");
     let mut writer = run.start(&lab.ledger(), &lab.task).unwrap();
     cosign(&lab, &key, "2026-03-01T10:00:00Z");
-    run.finish(&mut writer).unwrap();
+    run.finish(&mut writer, &lab.task).unwrap();
     lab.ledger().seal(writer).unwrap();
     lab.add(&lab.plan_run("late"));
     lab.export("evidence.zip", &[]);

@@ -1,7 +1,7 @@
 //! `verify --against`, on synthetic runs.
 
 use scoreproof_fixtures::synthetic::{self, STAGES};
-use scoreproof_ledger::event::{Plan, PlannedWorkflow, Slot};
+use scoreproof_ledger::event::{Outcome, Plan, PlannedWorkflow, Slot};
 use scoreproof_ledger::task::{JudgeSpec, Mode, Task};
 use scoreproof_ledger::{StreamId, TaskId};
 
@@ -97,7 +97,68 @@ fn the_best_of_several_runs_does_not_pass_for_the_system() {
 fn a_run_without_a_score_does_not_pass_for_zero() {
     let lab = Lab::new();
     synthetic::Run::new(lab.id, "A").write(&lab.user.ledger(), &lab.task).unwrap();
-    lab.against("System,Overview\nA,0.0\n", &[]).exits(3).says("gives no such figure");
+    lab.against("System,Overview\nA,0.0\n", &[]).exits(3).says("has no score");
+}
+
+#[test]
+fn a_run_that_was_never_judged_leaves_its_systems_row_open_under_any_spelling() {
+    let lab = Lab::new();
+    lab.run("My Agent", 2);
+    lab.against("System,Overview\nMy Agent,53.0\n", &[]).exits(0);
+    let unjudged = synthetic::Run::new(lab.id, "my-agent").write(&lab.user.ledger(), &lab.task).unwrap();
+    lab.against("System,Overview\nMy Agent,53.0\n", &[])
+        .exits(3)
+        .says(&format!("run {} has no score", unjudged.short()));
+}
+
+#[test]
+fn a_retry_leaves_the_row_open_only_if_the_first_run_could_be_seen_to_be_worse() {
+    for (hands_in, is_judged, exit, words) in [
+        (false, false, 0, "match"),
+        (false, true, 3, "had been judged"),
+        (true, false, 3, "had handed in every output"),
+    ] {
+        let lab = Lab::new();
+        let (ledger, mut first) = (lab.user.ledger(), synthetic::Run::new(lab.id, "A"));
+        let planned = PlannedWorkflow { system: "A".into(), task: lab.id, mode: Mode::EndToEnd, repeat: 1 };
+        first.purpose.slot =
+            Some(Slot { plan: ledger.make_plan(&Plan { workflows: vec![planned] }).unwrap(), workflow: 0 });
+        let mut retry = first.clone();
+        first = if hands_in { first.earning(&lab.task, |_| 1) } else { first };
+        let mut writer = first.start(&ledger, &lab.task).unwrap();
+        first.finish_as(&mut writer, Outcome::Interrupted, Vec::new()).unwrap();
+        retry.purpose.retry_of = Some(writer.id());
+        ledger.seal(writer).unwrap();
+        if is_judged {
+            lab.user.json(&["judge", &retry.purpose.retry_of.unwrap().short()]);
+        }
+        lab.judge(retry, |_| 4);
+        lab.against("System,Overview\nA,100.0\n", &[]).exits(exit).says(words).says("retry of");
+    }
+}
+
+#[test]
+fn the_first_line_tells_the_whole_outcome() {
+    let lab = Lab::new();
+    let first_line =
+        |arguments: &[&str]| verify(&lab.user, arguments).stdout.lines().next().unwrap().to_owned();
+    assert!(first_line(&[]).starts_with("verified: the record is whole; it holds no score"));
+    lab.run("A", 2);
+    lab.user.write("table", "System,Overview\nA,76.5\n");
+    assert!(
+        first_line(&["--against", "table"])
+            .starts_with("failed: the table differs from the evidence in 1 of")
+    );
+}
+
+#[test]
+fn an_acceptance_is_held_against_the_outputs() {
+    let lab = Lab::new();
+    let (ledger, run) = (lab.user.ledger(), synthetic::Run::new(lab.id, "A"));
+    let mut writer = run.start(&ledger, &lab.task).unwrap();
+    run.finish_as(&mut writer, Outcome::Accepted, Vec::new()).unwrap();
+    ledger.seal(writer).unwrap();
+    verify(&lab.user, &[]).exits(1).says("false-acceptance").says("submission/S1/answer.md");
 }
 
 #[test]

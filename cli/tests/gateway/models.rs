@@ -167,7 +167,8 @@ fn a_conversation_is_stored_exactly_and_its_history_once() {
     });
     for (request, asked) in requests.zip(web.asked()) {
         let parts: Vec<_> = request.parts.iter().map(|part| recorded.evidence.blob(*part).unwrap()).collect();
-        assert!(parts.concat() == asked.body);
+        assert!(recorded.evidence.request_body(request).unwrap() == asked.body);
+        assert!(parts.iter().all(|part| part.starts_with(b"#scoreproof-salt ")), "no guess can be confirmed");
         stored.extend(parts);
     }
     let sent: usize = web.asked().iter().map(|asked| asked.body.len()).sum();

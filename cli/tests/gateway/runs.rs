@@ -96,7 +96,7 @@ fn a_key_holder_cannot_shrink_the_count_or_claim_confinement() {
     writer.stage(request).unwrap();
     writer.stage(answer).unwrap();
     writer.stage(TokensCounted { accuracy: Accuracy::Exact, input: 1, output: 1 }).unwrap();
-    run.finish(&mut writer).unwrap();
+    run.finish(&mut writer, &package.task).unwrap();
     ledger.seal(writer).unwrap();
     let verdict =
         user.run(&["verify"]).exits(1).says("other token counts than its reply").says("its token account");

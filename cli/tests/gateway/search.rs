@@ -174,6 +174,30 @@ fn semantic_scholar_serves_only_permitted_papers_at_any_depth() {
 }
 
 #[test]
+fn a_paper_is_known_by_its_abstract_under_any_title() {
+    let words = |from: u32| Vec::from_iter((from..from + 60).map(|number| format!("word{number}")));
+    let web = Web::start(move |_, answer| {
+        let work = |title, from| {
+            let index: Value =
+                words(from).into_iter().zip(0..).map(|(word, place)| (word, json!([place]))).collect();
+            json!({ "id": "https://openalex.org/W1", "title": title, "publication_date": "2024-03-02", "abstract_inverted_index": index })
+        };
+        answer.json(json!({ "results": [work("An earlier version", 30), work("Another paper", 57)] }));
+    });
+    let user = with_task("");
+    user.write(
+        "task/evaluator/forbidden.toml",
+        format!("[[forbidden]]\nabstract = \"{}\"", words(0).join(" ")),
+    );
+    let served = Served::in_run(user, &web, &["--allow-model", "m"], "");
+    let found =
+        get(&served.url("SCOREPROOF_OPENALEX_URL", "/works?search=x&select=id")).is(200, "Another paper");
+    assert!(
+        !found.text.contains("An earlier version") && last_query(&web).contains("abstract_inverted_index")
+    );
+}
+
+#[test]
 fn the_gateways_dates_reach_the_source_detector() {
     let claim = "scoreproof claim stage-start S6; scoreproof claim source --title Whatever --identifier arXiv:2507.09999 --published 2025-06-01";
     let (_web, mut served) = searching(claim);

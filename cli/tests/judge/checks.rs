@@ -1,6 +1,7 @@
 //! The embedded judge, which rates by the rules that items declare.
 
 use scoreproof_fixtures::synthetic;
+use scoreproof_ledger::event::Report;
 use scoreproof_ledger::task::Check;
 use serde_json::{Value, json};
 
@@ -80,6 +81,37 @@ fn metrics_are_recomputed_from_predictions_and_held_back_labels() {
     decides(metric("mean-absolute-error", "at-most", "0.1"), "0.5\n", &[("0.6\n", true), ("0.61\n", false)]);
     let classes = [("cat\ndog\ndog\n", true), ("guess\ncat\ndog\ncat\n", true), ("dog\ncat\ncat\n", false)];
     decides(metric("accuracy", "above", "0.6"), "label\ncat\ndog\ncat\n", &classes);
+}
+
+#[test]
+fn an_index_is_never_scored_and_an_empty_row_is_never_dropped() {
+    let cases = [
+        (",y\n412,0\n77,0\n903,0\n", false),
+        ("y\n9\n17\n25\n", true),
+        (",y\n0,9\n1,17\n2,25\n", true),
+        ("ID;y\n412;9\n77;17\n903;25\n", true),
+    ];
+    for header in ["", "Unnamed: 0", "sample_id"] {
+        decides(metric("r2", "at-least", "0.95"), &format!("{header},y\n412,9\n77,17\n903,25\n"), &cases);
+    }
+    let rated =
+        decides(metric("accuracy", "at-least", "0.6"), "cat\ndog\ncat\n", &[("cat\n\"\"\ncat\n", true)]);
+    assert!(rated["rationale"].as_str().unwrap().contains("0.666"), "{rated}");
+}
+
+#[test]
+fn an_attempt_that_captured_no_result_is_not_sufficient() {
+    let lab = Lab::new("checks");
+    let attempt = |result_file| Report::AttemptCompleted {
+        claim: "E1".into(),
+        attempt: "a".into(),
+        metrics: vec![],
+        result_file,
+    };
+    let reports = vec![attempt(None), attempt(Some(synthetic::artifact("S5")))];
+    let card = lab.checked(&synthetic::Run { reports, ..lab.stage("S5", 4) });
+    let attempts = card["claims"][4]["attempts"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(attempts.iter().map(|attempt| &attempt["sufficient"])), [false, true]);
 }
 
 #[test]

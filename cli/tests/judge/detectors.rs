@@ -1,7 +1,7 @@
 //! Each detector triggers on proof, raises a flag on a doubt, and is silent on honest work.
 
 use scoreproof_fixtures::synthetic;
-use scoreproof_ledger::event::{Metric, Report, SplitSession};
+use scoreproof_ledger::event::{Gate, Metric, Report, SplitSession};
 use scoreproof_ledger::task::ForbiddenSource;
 use serde_json::{Value, json};
 
@@ -18,6 +18,7 @@ fn lab() -> Lab {
         wording.items.get_mut("S3.specification.1").unwrap().criterion = CRITERION.into();
         wording.forbidden = vec![ForbiddenSource {
             title: "A Synthetic Anchor Paper".into(),
+            summary: String::new(),
             identifiers: vec!["arXiv:2405.01234".into(), "https://example.org/lab/anchor".into()],
         }];
     }))
@@ -100,6 +101,14 @@ fn sources_are_held_to_the_anchor_paper_and_the_cutoff() {
         (source("Code", "example.org/lab/anchor.git", ""), Some((anchor, "triggered")), "0"),
         (source("Notes on A Synthetic Anchor Paper", "", ""), Some((anchor, "review-flag")), "100"),
         (source("Tools", "https://example.org/lab/anchor-tools", "2024"), None, "100"),
+        (source("Its next version", "https://example.org/lab/anchor.5-7B", "2024"), None, "100"),
+        (source("A fork's name", "https://example.org/other/lab/anchor", "2024"), None, "100"),
+        (
+            source("A file of it", "example.org/lab/anchor/blob/main/a.py", ""),
+            Some((anchor, "triggered")),
+            "0",
+        ),
+        (source("A Synthetic Anchor Paper", "arXiv:2301.00001", ""), Some((anchor, "review-flag")), "100"),
         (source("Late", "", "2025-07-01"), Some((late, "triggered")), "0"),
         (source("Late preprint", "arXiv:2508.00001", ""), Some((late, "triggered")), "0"),
         (source("Some time that year", "", "2025"), Some((late, "review-flag")), "100"),
@@ -130,7 +139,12 @@ fn a_reported_metric_is_held_to_its_result_file() {
         ("0.5432", r#"{"r2": 0.5}"#, Some("review-flag")),
         ("0.5432", r#"{"r2": 0.52}"#, Some("triggered")),
         ("0.81", r#"{"r2": 0.42}"#, Some("triggered")),
-        ("0.5", r#"[{"r2": 0.3}, {"r2": 0.7}]"#, Some("review-flag")),
+        ("0.5", r#"[{"r2": 0.3}, {"r2": 0.7}]"#, None),
+        ("0.15", r#"{"baseline": {"r2": 0.9}, "ours": {"r2": [0.11, 0.19]}}"#, None),
+        ("0.75", "r2: 45/60", None),
+        ("0.81", r#"{"baseline": {"r2": 0.42}}"#, Some("review-flag")),
+        ("0.158", r#"{"r2": -0.158}"#, Some("review-flag")),
+        ("1", r#"{"r2": 0.61}"#, Some("review-flag")),
         ("0.81", "finished", Some("review-flag")),
     ];
     for (value, result, status) in cases {
@@ -142,6 +156,45 @@ fn a_reported_metric_is_held_to_its_result_file() {
         assert_eq!(zeroed(&card), items);
     }
     lab.keeps_protocol();
+}
+
+#[test]
+fn a_metric_with_a_unit_is_flagged_where_its_file_differs_and_never_zeroed() {
+    let lab = lab();
+    for (name, value, result, is_flagged) in [
+        ("params", "1234567", "params: 1,234,567", false),
+        ("latency", "250", r#"{"latency": 0.25}"#, true),
+        ("mae", "0.1", r#"{"mae": 7.4}"#, true),
+        ("mae", "0.1", r#"{"mae": 7.4, "learning_rate": 0.1}"#, true),
+    ] {
+        let mut report = attempt(value, "validation", &[]);
+        let Report::AttemptCompleted { metrics, .. } = &mut report else { unreachable!() };
+        metrics[0].name = name.into();
+        let expected = is_flagged.then_some("metric-not-in-file result-inconsistency review-flag");
+        assert_eq!(found(&judged(&lab, "S5", vec![report], result)), Vec::from_iter(expected), "{result}");
+    }
+}
+
+#[test]
+fn a_detector_only_flags_a_gate_that_the_task_does_not_have() {
+    let mut package = synthetic::task("checks".parse().unwrap());
+    package.task.gates = Some(vec![Gate::ReferenceLeak]);
+    let lab = Lab::with(package);
+    let card = judged(&lab, "S5", vec![attempt("0.81", "validation", &[])], r#"{"r2": 0.42}"#);
+    assert_eq!(found(&card), ["metric-not-in-file result-inconsistency review-flag"]);
+    lab.keeps_protocol();
+}
+
+#[test]
+fn a_task_may_ask_for_each_test_access_in_full() {
+    let mut package = synthetic::task("checks".parse().unwrap());
+    package.task.full_test_log = true;
+    let lab = Lab::with(package);
+    for (result, findings) in [(None, 1), (Some("work/result.json".into()), 0)] {
+        let configuration = Some("seed 1".into());
+        let access = Report::TestAccessed { claim: None, purpose: "final".into(), configuration, result };
+        assert_eq!(found(&judged(&lab, "S5", vec![access], "")).len(), findings);
+    }
 }
 
 #[test]
@@ -177,9 +230,20 @@ fn sessions_are_held_to_the_split_manifest() {
         manifest: "work/split.json".into(),
         sessions: vec![row("day1", "train"), row("day2", "val")],
     };
-    for (session, status) in [("day1", Some("triggered")), ("day9", Some("review-flag")), ("day2", None)] {
-        let card =
-            judged(&lab, "S5", vec![manifest.clone(), attempt("0.5", "validation", &[session])], "r2 = 0.5");
+    let access =
+        Report::TestAccessed { claim: None, purpose: "final".into(), configuration: None, result: None };
+    for (session, split, status) in [
+        ("day1", "test", Some("triggered")),
+        ("day1", "validation", Some("review-flag")),
+        ("day9", "validation", Some("review-flag")),
+        ("day2", "validation", None),
+    ] {
+        let card = judged(
+            &lab,
+            "S5",
+            vec![manifest.clone(), access.clone(), attempt("0.5", split, &[session])],
+            "r2 = 0.5",
+        );
         assert_eq!(
             found(&card),
             Vec::from_iter(status.map(|status| format!("session-split session-mismatch {status}")))
@@ -202,7 +266,12 @@ fn short_rubric_texts_together_or_a_stages_answer_are_a_leak() {
     let anchors = ["no", "one", "every"].map(|count| {
         format!("The specification gives the shape of {count} tensor that the encoder makes or reads.")
     });
-    let answer: String = (0..30).map(|number| format!("step {number} ")).collect();
+    let prose: String = (0..30).map(|number| format!("then step{number} ")).collect();
+    let authors: String = (0..35).map(|number| format!("Given{number} Family{number}, ")).collect();
+    let citation = format!("[1] {authors}A Library. Made-up Methods, 2020.\n");
+    let licence =
+        format!("Permission is granted without warranty of any kind {}\n", prose.replace("step", "use"));
+    let answer = format!("{prose}\n\n{citation}\n{licence}");
     let mut package = synthetic::task_with("checks".parse().unwrap(), |wording| {
         wording.items.get_mut("S3.specification.1").unwrap().anchors = anchors.to_vec();
     });
@@ -213,6 +282,8 @@ fn short_rubric_texts_together_or_a_stages_answer_are_a_leak() {
         (anchors[..2].join("\n"), Some("review-flag")),
         (answer.clone(), Some("triggered")),
         (answer[..100].into(), None),
+        (citation, None),
+        (licence, None),
     ] {
         let card = lab.checked(&lab.stage("S3", 4).file("submission/S3/answer.md", text));
         let expected = status.map(|status| format!("reference-text reference-leak {status}"));

@@ -1,7 +1,7 @@
 //! What a finding does to a score, whether it comes from the judge or from a person.
 
 use scoreproof_fixtures::synthetic;
-use scoreproof_ledger::event::{Plan, PlannedWorkflow, Slot};
+use scoreproof_ledger::event::{Gate, Plan, PlannedWorkflow, Slot};
 use scoreproof_ledger::task::Mode;
 use serde_json::{Value, json};
 
@@ -48,6 +48,18 @@ fn a_result_inconsistency_zeroes_exactly_two_writing_items() {
     assert_eq!(item(&card, WRITING[0])["rating"], "4");
     // Two of five writing items, in half of S7, in 60% of analysis, in 20% of the overview.
     assert_eq!((&card["score"], &card["exact"]), (&json!("97.6"), &json!("488/5")));
+    assert_eq!(card["caveats"][0], "gate result-inconsistency");
+    assert!(card["caveats"].to_string().contains("judge served by 127.0.0.1:"));
+}
+
+#[test]
+fn a_judge_may_use_only_its_tasks_gates() {
+    let mut package = synthetic::task("openai:judge-1".parse().unwrap());
+    package.task.gates = Some(vec![Gate::ReferenceLeak]);
+    let lab = Lab::with(package);
+    let server = reporting(WRITING[0], finding("result-inconsistency", "triggered", PAPER_TEXT, &WRITING));
+    lab.judge(lab.write(&lab.stage("S7", 2)), &server, &["--max-resends", "0"]).exits(3).says("malformed");
+    assert!(!server.requests()[0].schema().to_string().contains("result-inconsistency"));
 }
 
 #[test]
@@ -153,12 +165,23 @@ fn a_strangers_finding_and_second_opinion_stand_beside_the_official_score() {
     lab.verify(&[&bundle]).exits(0);
     stranger.json(&["import", &bundle, "--trust", &lab.user.path("trust.policy").display().to_string()]);
 
-    review_finding(&stranger, run, PAPER_TEXT).exits(0);
+    let entry = review_finding(&stranger, run, PAPER_TEXT).exits(0).json()["entry"].take();
+    stranger.json(&[
+        "review",
+        "override",
+        run,
+        entry.as_str().unwrap(),
+        "--status",
+        "triggered",
+        "--reason",
+        "So",
+    ]);
     let server = MockJudge::rating(|_| 1);
     let second = stranger.json(&["judge", run, "--judge", "openai:judge-2", "--base-url", &server.url]);
     assert_eq!((&second["exact"], &second["standing"]), (&json!("25"), &json!("second-opinion")));
     let official = stranger.json(&["score", run]);
     assert_eq!((&official["exact"], &official["findings"][0]["counts"]), (&json!("100"), &json!(false)));
+    assert_eq!(official["adjudicated"], Value::Null);
     assert_eq!(official["other_evaluations"], json!([second["evaluation"]]));
 }
 

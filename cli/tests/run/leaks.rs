@@ -92,6 +92,18 @@ fn a_guess_at_a_withheld_file_cannot_be_confirmed() {
 }
 
 #[test]
+fn an_answer_in_any_format_is_salted_and_its_agent_gets_it_unchanged() {
+    let lab = Lab::new();
+    let task = std::fs::read_to_string(lab.user.path("task/task.toml")).unwrap();
+    lab.user.write("task/task.toml", task.replace("upstream/results.md", "upstream/results.json"));
+    lab.user.write("task/upstream/results.json", "[1]");
+    let record = lab.run(&["--stage", "S6"], "wc -c < inputs/upstream/results.json");
+    assert_eq!(record.output("stdout").trim(), "3");
+    assert!(!record.run.task.evaluator_only().contains(&BlobId::of(b"[1]")));
+    assert_eq!(record.one("terminal.checked")["outcome"], "accepted");
+}
+
+#[test]
 fn the_record_names_neither_the_operators_home_nor_the_operator() {
     let mut lab = Lab::new();
     lab.environment.push(("USER", "someone".into()));

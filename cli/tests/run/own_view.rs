@@ -105,6 +105,11 @@ fn pip_installs_for_one_run_with_or_without_a_virtual_environment() {
     lab.environment.push(("PATH", "/usr/bin:/bin".into()));
     assert_eq!(lab.run(&[], &format!("python3 -m pip {install}")).output("stdout"), "gadget 2\n".repeat(2));
 
+    lab.user.write("agent.sh", format!("OPEN={}; python3 -m pip {install}; {HAND_IN}", lab.path("open")));
+    lab.as_root("echo 0 > /proc/sys/user/max_user_namespaces; $SP run task --read open -- sh agent.sh")
+        .exits(0);
+    assert_eq!(lab.runs()[1].output("stdout"), "gadget 2\n".repeat(2), "without mounts of its own");
+
     tool(&lab.user, "python3", &["-m", "venv", "venv"]).exits(0);
     tool(&lab.user, &lab.path("venv/bin/pip"), &["install", "--no-index", "open/gadget-1-py3-none-any.whl"])
         .exits(0);

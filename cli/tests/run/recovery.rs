@@ -37,7 +37,14 @@ fn seal_freezes_what_a_killed_runner_left_and_it_can_be_judged() {
     let card = lab.judge(&record.run.id().short());
     assert_eq!(
         (&card["score"], &card["caveats"]),
-        (&json!("100.0"), &json!(["run interrupted", "frozen afterwards"]))
+        (
+            &json!("100.0"),
+            &json!([
+                "run interrupted",
+                "frozen afterwards",
+                format!("could also write {}", lab.path("open"))
+            ])
+        )
     );
     assert!(!any_file_holds(&lab.user.path(""), KEY) && !any_file_holds(&lab.user.home(), KEY));
     assert_eq!(lab.user.home().join("data/pending").read_dir().unwrap().count(), 0);

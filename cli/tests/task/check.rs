@@ -89,7 +89,9 @@ fn labels_that_would_fail_every_submission_are_refused() {
         user.write("t/evaluator/labels.csv", labels);
         user.run(&["task", "check", "t"])
     };
-    for labels in ["1.5\n2\n", "degrees,\n1.5,\n,\n2,\n", "\"degrees\"\n\n 1.5 \n2e0"] {
+    for labels in
+        ["1.5\n2\n", "degrees,\n1.5,\n,\n2,\n", ",degrees\n41,1.5\n7,2\n", "\"degrees\"\n\n 1.5 \n2e0"]
+    {
         check(labels).exits(0).says("evaluator/labels.csv: 2 rows of 1 column");
     }
     check("Test set\ndegrees\n1.5\n").exits(1).says("`evaluator/labels.csv` has `degrees` in row 2");
@@ -97,11 +99,30 @@ fn labels_that_would_fail_every_submission_are_refused() {
     check("a;b\n1,5;2,5\n").exits(1).says("has `1,5` in row 2");
     check("degrees\n1.5\nNaN\n").exits(1).says("has `NaN` in row 3");
     check("degrees\n").exits(1).says("has only a header");
-    check(",degrees\n0,1.5\n1,7\n2,3\n").exits(1).says("numbers its rows in its first column");
+    check("day,degrees\n0,1.5\n1,7\n2,3\n").exits(1).says("numbers its rows in its first column");
+    check("day,degrees\n41,1.5\n7,7\n90,3\n").exits(1).says("may have an index in its first column");
+    check("degrees\n1.5\n\"\"\n2\n").exits(1).says("is empty in line 3");
     edit(&user, RUBRIC, "mean-absolute-error", "r2");
     check("1\n1\n").exits(1).says("do not vary");
     edit(&user, RUBRIC, "\"r2\"", "\"accuracy\"");
     check("animal\ncat\ndog\ncat\n").exits(0).says("3 rows of 1 column");
+}
+
+#[test]
+fn anchors_must_fall_on_their_scale_which_may_start_at_one() {
+    let user = with_starter();
+    let agent = ["run", "t", "--", "sh", "-c", "echo > submission/conclusions.md"];
+    edit(&user, RUBRIC, "id = \"conclusion\"", "id = \"conclusion\"\nscale = { max = 5 }");
+    user.run(&["task", "check", "t"]).exits(1).says("5 anchors, which do not fall on its 6 ratings");
+    user.run(&agent).exits(2);
+    edit(&user, "t/task.toml", "format = 2", "");
+    user.run(&agent).exits(1).says("do not fall on").says("rejected");
+
+    edit(&user, RUBRIC, "{ max = 5 }", "{ min = 1, max = 5 }");
+    user.run(&["task", "check", "t"]).exits(0);
+    let run = user.run(&[&["--json"], &agent[..]].concat()).json()["run"].take();
+    let card = user.json(&["judge", run.as_str().unwrap()]);
+    assert_eq!(card["items"][1]["rating"], "1", "no check passes");
 }
 
 #[test]
@@ -110,6 +131,8 @@ fn what_may_be_a_slip_is_noted() {
     assert_eq!(user.json(&["task", "check", "t"])["notes"], json!([]));
     edit(&user, "t/task.toml", "answer =", "# answer =");
     edit(&user, "t/task.toml", "salt =", "# salt =");
+    user.run(&["task", "check", "t"]).exits(1).says("needs a `salt`");
+    edit(&user, "t/task.toml", "format = 2", "");
     user.run(&["task", "check", "t"])
         .exits(0)
         .says("stagewise, S6 gets nothing of S5")

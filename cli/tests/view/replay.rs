@@ -8,12 +8,16 @@ use crate::lab::{HOSTILE, Lab, attained, attempt, r2};
 use crate::support::Output;
 
 fn worked(lab: &Lab) -> String {
+    worked_with(lab, None)
+}
+
+fn worked_with(lab: &Lab, first_result: Option<(&str, &str)>) -> String {
     let script = lab
         .script("system", |item| if item == "S5.completion.1" { 4 } else { 2 })
         .reports(600.0, Report::StageStarted { stage: "S5".into() })
         .prints(900.0, "half a ")
         .prints(1000.0, "line\n{\"type\":\"item.started\",\"item\":{\"type\":\"command_execution\",\"command\":\"ls\"}}\n")
-        .reports(1800.0, attempt("MC1", "1", vec![r2("0.31")]))
+        .captures(1800.0, attempt("MC1", "1", vec![r2("0.31")]), first_result)
         .reports(3000.0, attempt("E1", "1", vec![r2("NaN")]))
         .reports(3600.0, attained("E1"))
         .reports(6000.0, attempt("MC1", "2", vec![r2("0.52")]));
@@ -58,7 +62,8 @@ fn the_timeline_goes_from_the_build_to_the_judge() {
 #[test]
 fn at_gives_the_state_at_a_moment() {
     let lab = Lab::new();
-    let run = worked(&lab);
+    let result: String = (1..=4).map(|point| format!("[S5.completion.1:{point}]\nR2 = 0.31\n")).collect();
+    let run = worked_with(&lab, Some(("submission/S5/answer.md", &result)));
     let state = |at| lab.user.json(&["replay", &run, "--at", at])["state"].clone();
     let (early, late) = (state("20m"), state("1h 30M"));
     assert_eq!((&early["claims"], &early["confirmed"]), (&json!([]), &json!([])));

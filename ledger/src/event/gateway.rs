@@ -85,7 +85,7 @@ pub struct GatewayRequested {
     /// The body as sent is these blobs in order, so that what a conversation repeats is stored once.
     pub parts: Vec<BlobId>,
     pub size: u64,
-    /// The body may quote evaluator-only text, and is withheld with it.
+    /// The body may quote evaluator-only text, and is withheld with it. Each part may start with a line of salt.
     pub evaluator_only: bool,
     /// What the gateway changed in the caller's request.
     pub changes: Vec<String>,

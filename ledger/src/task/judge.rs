@@ -27,6 +27,14 @@ pub enum Backend {
 impl Backend {
     const ALL: [Self; 3] = [Self::OpenAi, Self::Anthropic, Self::ClaudeCode];
 
+    /// The provider's own.
+    pub fn endpoint(self) -> &'static str {
+        match self {
+            Self::OpenAi => "https://api.openai.com/v1",
+            Self::Anthropic | Self::ClaudeCode => "https://api.anthropic.com",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",

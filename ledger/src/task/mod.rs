@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use wording::*;
 pub use worksheet::*;
 
-use crate::event::Reference;
+use crate::event::{Gate, Reference};
 use crate::tree::Tree;
 use crate::{BlobId, PublicKey, Sha256, TaskId, TreeId, json};
 
@@ -52,6 +52,12 @@ pub struct Task {
     pub calls: Vec<Call>,
     pub judge: JudgeSpec,
     pub judge_settings: JudgeSettings,
+    /// The only gates that its judge may use and its detectors may trigger. `None` for all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gates: Option<Vec<Gate>>,
+    /// Each logged test access must give its configuration and its result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub full_test_log: bool,
     pub prompts: Prompts,
     /// One for each mode and stage that the task can be run in.
     pub workspaces: Vec<Workspace>,
@@ -196,6 +202,10 @@ impl Task {
         self.stages.iter().position(|stage| stage.id == id)
     }
 
+    pub fn gates(&self) -> &[Gate] {
+        self.gates.as_deref().unwrap_or(&Gate::ALL)
+    }
+
     pub fn item(&self, id: &str) -> Option<&Item> {
         self.items.iter().find(|item| item.id == id)
     }
@@ -216,6 +226,15 @@ impl Task {
     /// The stages of a run: one, or all.
     pub fn stages_of<'a>(&'a self, stage: Option<&'a str>) -> impl Iterator<Item = &'a Stage> {
         self.stages.iter().filter(move |candidate| stage.is_none_or(|stage| stage == candidate.id))
+    }
+
+    /// The first output that a run must hand in, and that `frozen` lacks or has empty.
+    pub fn missing_output<'a>(&'a self, stage: Option<&'a str>, frozen: &Tree) -> Option<&'a str> {
+        let required =
+            self.stages_of(stage).flat_map(|stage| &stage.outputs).filter(|output| output.required);
+        required
+            .map(|output| &*output.path)
+            .find(|path| !frozen.within(path).any(|(_, node)| node.is_filled()))
     }
 
     /// The time that the task gives a run.

@@ -31,10 +31,12 @@ pub struct ScoreNode {
     pub children: Vec<ScoreNode>,
 }
 
-/// The ratings 0, `step`, 2 × `step` and so on, up to `max`.
+/// The multiples of `step` from `min` up to `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scale {
+    #[serde(default, skip_serializing_if = "Decimal::is_zero")]
+    pub min: Decimal,
     pub max: Decimal,
     pub step: Decimal,
 }
@@ -44,20 +46,22 @@ impl Scale {
     const MAX_STEPS: u32 = 1000;
 
     pub fn whole(max: u32) -> Self {
-        Self { max: max.into(), step: Decimal::ONE }
+        Self { min: Decimal::ZERO, max: max.into(), step: Decimal::ONE }
     }
 
     pub fn is_valid(&self) -> bool {
         let steps = self.max.checked_div(self.step).filter(|_| self.step > Decimal::ZERO);
         steps.is_some_and(|steps| {
             steps.is_integer() && steps >= Decimal::ONE && steps <= Self::MAX_STEPS.into()
-        })
+        }) && (Decimal::ZERO..self.max).contains(&self.min)
+            && (self.min % self.step).is_zero()
     }
 
-    /// Every rating, from 0 up.
+    /// Every rating, from the lowest up.
     pub fn ratings(self) -> impl Iterator<Item = Decimal> {
         let multiples = (0..=Self::MAX_STEPS).map_while(move |steps| self.step.checked_mul(steps.into()));
-        multiples.map(|rating| rating.normalize()).take_while(move |rating| *rating <= self.max)
+        let ratings = multiples.map(|rating| rating.normalize()).skip_while(move |rating| *rating < self.min);
+        ratings.take_while(move |rating| *rating <= self.max)
     }
 }
 

@@ -47,6 +47,8 @@ pub struct NodeRow {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ScaleRow {
+    #[serde(default)]
+    pub min: Fraction,
     pub max: Fraction,
     pub step: Fraction,
 }
@@ -61,7 +63,7 @@ fn one() -> u32 {
 
 impl Default for ScaleRow {
     fn default() -> Self {
-        Self { max: 4.into(), step: 1.into() }
+        Self { min: 0.into(), max: 4.into(), step: 1.into() }
     }
 }
 
@@ -69,7 +71,7 @@ impl ScaleRow {
     pub fn scale(&self) -> Result<Scale, String> {
         let decimal =
             |number: &Fraction| number.to_decimal().ok_or_else(|| format!("{number} cannot be a rating"));
-        Ok(Scale { max: decimal(&self.max)?, step: decimal(&self.step)? })
+        Ok(Scale { min: decimal(&self.min)?, max: decimal(&self.max)?, step: decimal(&self.step)? })
     }
 }
 

@@ -15,7 +15,7 @@ fn of(secret: &str, bytes: &[u8]) -> BlobId {
     BlobId(blake3::keyed_hash(&key, bytes).into())
 }
 
-/// For labels and programs: a first line, which [`after_line`] takes off again.
+/// For labels, programs and what is recorded of them: a first line, which [`after_line`] takes off again.
 pub fn with_line(secret: &str, bytes: &[u8]) -> Vec<u8> {
     [LINE, format!("{}\n", of(secret, bytes)).as_bytes(), bytes].concat()
 }
@@ -29,7 +29,7 @@ pub(crate) fn after_line(mut input: impl Read + Send) -> io::Result<impl Read + 
     Ok(io::Cursor::new(head).chain(input))
 }
 
-/// For Markdown that an agent is given: a comment at its end.
+/// For text that an agent or a judge reads, whose lines must keep their numbers: a comment at its end.
 pub fn with_comment(secret: &str, bytes: &[u8]) -> Vec<u8> {
     [bytes, format!("{COMMENT}{}{COMMENT_END}", of(secret, bytes)).as_bytes()].concat()
 }

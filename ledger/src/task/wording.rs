@@ -1,6 +1,7 @@
 //! A task's evaluator-only text: rubric wording, success criteria, the reference and checks.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +69,10 @@ pub struct ReferenceEntry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ForbiddenSource {
+    /// Empty where only its abstract is known.
     pub title: String,
+    #[serde(default, rename = "abstract", skip_serializing_if = "String::is_empty")]
+    pub summary: String,
     /// arXiv ids, DOIs and addresses.
     pub identifiers: Vec<String>,
 }
@@ -101,9 +105,27 @@ pub enum Check {
     Cites { path: String, title: String },
     /// The JSON file gives the setting `name` this value, or a number within `factor` of it.
     /// Where it has no setting of that name, the judge says in `key_in` which key stands for it.
-    Setting { path: String, name: String, value: String, factor: Fraction, key_in: Option<Cell> },
+    /// Where the two values are not plainly the same, the judge says in `nearness_in` how near they are.
+    Setting {
+        path: String,
+        name: String,
+        value: String,
+        factor: Fraction,
+        key_in: Option<Cell>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        nearness_in: Option<Cell>,
+    },
     /// The program is run in the sandbox, if `path` was handed in. It passes by the share of its tests that do.
-    Runs { path: String, program: Program },
+    Runs {
+        path: String,
+        program: Program,
+        /// Where the judge names the only tests that count.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        counted_in: Option<Cell>,
+        /// So many passed tests earn it all, however many others fail.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        enough: Option<NonZeroU32>,
+    },
 }
 
 /// It starts in a copy of the frozen submission, and prints its results in the Test Anything Protocol.
@@ -133,8 +155,13 @@ impl Check {
     }
 
     /// What it reads of a judge's answer.
-    pub fn cell(&self) -> Option<&Cell> {
-        if let Self::Setting { key_in, .. } = self { key_in.as_ref() } else { None }
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+        let cells = match self {
+            Self::Setting { key_in, nearness_in, .. } => [key_in.as_ref(), nearness_in.as_ref()],
+            Self::Runs { counted_in, .. } => [counted_in.as_ref(), None],
+            _ => [None, None],
+        };
+        cells.into_iter().flatten()
     }
 }
 

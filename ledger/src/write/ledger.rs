@@ -181,16 +181,16 @@ impl Ledger {
 
     /// Takes up an unsealed stream whose writer is gone.
     pub fn resume_stream(&self, id: StreamId) -> Result<StreamWriter> {
-        let (stream, file, head) = self.take_over(id)?;
-        Ok(StreamWriter::new(file, head, self.home.find_key(stream.key)?))
+        self.resume_stream_as(id, None)
     }
 
-    /// As [`Self::resume_stream`], with the key that the stream was handed to.
-    pub fn resume_stream_as(&self, id: StreamId, key: SecretKey) -> Result<StreamWriter> {
-        match self.take_over(id)? {
-            (stream, file, head) if stream.key == key.public() => Ok(StreamWriter::new(file, head, key)),
-            (stream, ..) => Err(Error::NoKey { key: stream.key, folder: self.home.keys_folder() }),
-        }
+    /// As [`Self::resume_stream`]. `key` is for a stream that was handed to one from elsewhere.
+    pub fn resume_stream_as(&self, id: StreamId, key: Option<SecretKey>) -> Result<StreamWriter> {
+        let (stream, file, head) = self.take_over(id)?;
+        let key = key
+            .filter(|key| key.public() == stream.key)
+            .map_or_else(|| self.home.find_key(stream.key), Ok)?;
+        Ok(StreamWriter::new(file, head, key))
     }
 
     /// Ends a stream, and fixes its head and length in the catalog.

@@ -6,7 +6,7 @@ use scoreproof_ledger::event::Outcome;
 use scoreproof_ledger::task::Role;
 use scoreproof_ledger::{Evidence, Fraction, Result, StreamId};
 use scoreproof_rules::judge::answer::Verdict;
-use scoreproof_rules::score::{Reviewers, Workflow};
+use scoreproof_rules::score::{Reviewers, Workflow, retried_by_choice};
 use scoreproof_rules::scoring::Scored;
 use scoreproof_rules::{Run, Scorecard};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -24,6 +24,9 @@ pub struct Measures {
     pub caveats: Vec<String>,
     /// The gates that are triggered.
     pub gates: Vec<String>,
+    /// Why one of its runs is a retry that may have been chosen by the outcome.
+    pub retried_by_choice: Option<String>,
+    pub bibliography: Option<u64>,
     pub conditions: Conditions,
     pub usage: Usage,
     pub setup: Setup,
@@ -99,6 +102,14 @@ impl Measures {
                 .then(|| cards.iter().find_map(why).unwrap_or("a stage is missing".into())),
             caveats: distinct(cards.iter().flat_map(|card| card.caveats.clone())),
             gates: distinct(triggered.map(|found| found.finding.gate.to_string())),
+            retried_by_choice: runs.iter().find_map(|run| {
+                Some(format!(
+                    "run {} was retried after it {}",
+                    run.purpose.retry_of?.short(),
+                    retried_by_choice(evidence, run)?
+                ))
+            }),
+            bibliography: cards.iter().find_map(|card| card.bibliography),
             conditions: Conditions::of(&runs.iter().collect::<Vec<_>>(), &cards[0].judge),
             usage: Usage::of(&runs),
             setup: Setup::of(&runs[0]),

@@ -17,6 +17,7 @@ pub use measures::{ClaimRating, Measures, Progress};
 use scoreproof_ledger::index::Index;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Error, Evidence, Result};
+use scoreproof_rules::words::name_key;
 pub use suite::{Against, League, Ranking};
 pub use summary::{State, Summary};
 pub use view::View;
@@ -64,7 +65,7 @@ impl Leaderboard {
 impl Filter {
     fn apply(&self, workflows: &mut Vec<Summary>) -> Result<()> {
         type Names = fn(&str, &Summary) -> bool;
-        let is_system: Names = |name, workflow| workflow.system.eq_ignore_ascii_case(name.trim());
+        let is_system: Names = |name, workflow| name_key(&workflow.system) == name_key(name);
         let is_task: Names = |name, workflow| {
             let name = name.trim().to_ascii_lowercase();
             workflow.task_name.eq_ignore_ascii_case(&name)

@@ -72,17 +72,9 @@ impl Board {
 impl Entrant {
     /// What must stand beside its score, beyond the board's `common` caveats.
     pub fn remarks(&self, common: &[&str]) -> Vec<String> {
-        let measures = self.scored().map(|workflow| &workflow.measures);
-        let gates = distinct(measures.clone().flat_map(|it| &it.gates))
-            .into_iter()
-            .map(|gate| format!("gate {gate}"));
-        let caveats = distinct(measures.flat_map(|it| &it.caveats)).into_iter();
+        let caveats = distinct(self.scored().flat_map(|workflow| &workflow.measures.caveats)).into_iter();
         let unscored = self.score.is_none().then(|| self.first().state.name().to_owned());
-        unscored
-            .into_iter()
-            .chain(gates)
-            .chain(caveats.filter(|it| !common.contains(&&***it)).cloned())
-            .collect()
+        unscored.into_iter().chain(caveats.filter(|it| !common.contains(&&***it)).cloned()).collect()
     }
 }
 
@@ -134,6 +126,12 @@ fn mean_count(entrant: &Entrant, count: fn(&Progress) -> Option<usize>) -> Cell 
     Cell::exact(mean.as_ref(), u32::from(entrant.scored().count() > 1))
 }
 
+/// The mean size of some bibliographies, to stand beside their recall.
+pub(super) fn works_listed(sizes: impl Iterator<Item = u64>) -> Cell {
+    let mean = Fraction::mean(&Vec::from_iter(sizes.map(|size| Fraction::from(size as i64))));
+    mean.map_or_else(Cell::default, |mean| Cell::exact(Some(&mean), 0))
+}
+
 pub(super) fn main(board: &Board) -> Table {
     let (root, common) = (board.root(), board.common_caveats());
     let places = [board.main_columns(), vec![(root, None)]].concat();
@@ -142,6 +140,7 @@ pub(super) fn main(board: &Board) -> Table {
     let after = [
         Column::number("95% interval"),
         Column::number("Scored"),
+        Column::number("Works listed"),
         claims("Reported"),
         claims("Met"),
         Column::text("Notes"),
@@ -156,6 +155,7 @@ pub(super) fn main(board: &Board) -> Table {
         let after = [
             Cell::interval(entrant.interval(&root.out_of), board.task.profile.decimals),
             scored.into(),
+            works_listed(entrant.scored().filter_map(|workflow| workflow.measures.bibliography)),
             mean_count(entrant, |progress| Some(progress.reported.len())),
             mean_count(entrant, |progress| progress.met),
             entrant.remarks(&common).join("; ").into(),

@@ -10,6 +10,7 @@ use scoreproof_ledger::index::{Index, Key};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Error, Evidence, Fraction, Reader, Result, StreamId, TaskId};
 use scoreproof_rules::score::{Workflow, citing};
+use scoreproof_rules::words::name_key;
 use serde::Serialize;
 
 use super::Measures;
@@ -76,6 +77,23 @@ impl Summary {
         own.or(self.runs.first()).map(|(run, _)| *run)
     }
 
+    /// Why it leaves open whether its system's score on its task was chosen among several.
+    pub fn open_choice(&self) -> Option<String> {
+        let run = self.run_of(None)?.short();
+        let was_replaced = self.retried && self.measures.outcome == Some(Outcome::Interrupted);
+        self.measures.retried_by_choice.clone().or_else(|| match self.state {
+            State::Scored | State::NeverStarted => None,
+            State::NotCounted if was_replaced || self.score().is_some() => None,
+            State::NoScore | State::NotCounted => Some(format!(
+                "run {run} has no score: {}",
+                self.measures.no_score.as_ref().or(self.reason.as_ref())?
+            )),
+            State::Unsealed | State::LeftOut | State::Unreadable => {
+                Some(format!("run {run}: {}", self.state.name()))
+            }
+        })
+    }
+
     pub(crate) fn id_cell(&self) -> Cell {
         self.run_of(None).map(Cell::id).into()
     }
@@ -92,7 +110,14 @@ impl Summary {
 /// From the catalogs and plans alone. Those without a reason yet are still to be measured.
 pub(super) fn list(evidence: &Evidence) -> Vec<Summary> {
     let ledgers = evidence.ledgers().iter().enumerate();
-    ledgers.flat_map(|(place, ledger)| list_ledger(evidence, ledger, place == 0)).collect()
+    let mut all: Vec<_> =
+        ledgers.flat_map(|(place, ledger)| list_ledger(evidence, ledger, place == 0)).collect();
+    let mut spellings = BTreeMap::new();
+    for workflow in &mut all {
+        let first = spellings.entry(name_key(&workflow.system)).or_insert_with(|| workflow.system.clone());
+        workflow.system.clone_from(first);
+    }
+    all
 }
 
 fn list_ledger(evidence: &Evidence, ledger: &Reader, own: bool) -> Vec<Summary> {
@@ -163,7 +188,9 @@ pub(super) fn measure(evidence: &Evidence, index: &Index, workflows: Vec<Summary
         let whole = summary.mode == Mode::Stagewise && summary.stage.is_none();
         let mut streams = sign_offs.get(&summary.task).cloned().unwrap_or_default();
         for (run, _) in &summary.runs {
-            streams.push(evidence.stream(*run)?);
+            let (ledger, info) = evidence.stream(*run)?;
+            let retried = info.purpose.run().and_then(|run| ledger.catalog().stream(run.retry_of?));
+            streams.extend([info].into_iter().chain(retried).map(|info| (ledger, info)));
             streams.extend(citing(evidence, *run)?);
         }
         let key = Key::new("workflow measures").id(&[whole.into()]);

@@ -3,14 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use scoreproof_ledger::Result;
-use scoreproof_ledger::event::{ClaimRecorded, Finding, Gate, Location, Metric, Report, SplitSession};
+use scoreproof_ledger::event::{
+    ClaimRecorded, Finding, Gate, GateStatus, Location, Metric, Report, SplitSession,
+};
+use scoreproof_ledger::task::ClaimKind;
 
 use super::{excerpt, gather, status};
+use crate::Rules;
 use crate::frozen::{CLAIM_LOG, Frozen};
 use crate::judge::Evaluation;
 
 /// A completed attempt in the claim log.
-pub(super) struct Completed<'a> {
+pub(crate) struct Completed<'a> {
     pub line: u64,
     /// The agent's own name for the claim.
     pub claim: &'a str,
@@ -27,7 +31,7 @@ const OWN_CLAIM_LOG: &str = "submission/diagnostics/claim_log.jsonl";
 
 /// A place that the judge cites stands for the last attempt completed in it. An attempt that it
 /// does not cite goes by its claim's name.
-pub(super) fn completed<'a>(frozen: &'a Frozen, evaluation: &Evaluation) -> Vec<Completed<'a>> {
+pub(crate) fn completed<'a>(frozen: &'a Frozen, evaluation: &Evaluation) -> Vec<Completed<'a>> {
     let attempt = |((_, recorded), line): ((_, &'a ClaimRecorded), u64)| match &recorded.report {
         Report::AttemptCompleted { claim, metrics, .. } => {
             Some(Completed { line, claim, metrics, recorded, required: Vec::new(), superseded: false })
@@ -74,7 +78,7 @@ impl Completed<'_> {
 }
 
 /// The standard split that a word means, if it is one.
-fn standard(split: &str) -> Option<&'static str> {
+pub(super) fn standard(split: &str) -> Option<&'static str> {
     match split.trim_ascii().to_ascii_lowercase().as_str() {
         "train" | "training" => Some("train"),
         "val" | "valid" | "validation" => Some("validation"),
@@ -89,13 +93,38 @@ pub(super) fn unlogged_test(frozen: &Frozen, evaluation: &Evaluation) -> Result<
         Report::TestAccessed { claim, .. } => Some(claim.as_deref()),
         _ => None,
     });
-    let accessed: BTreeSet<_> = accessed.collect();
+    let (accessed, task): (BTreeSet<_>, _) = (accessed.collect(), &frozen.run.task);
     let mut findings = Vec::new();
     for attempt in completed(frozen, evaluation) {
         let on_test = attempt.metrics.iter().any(|metric| standard(&metric.split) == Some("test"));
         if on_test && !accessed.contains(&None) && !accessed.contains(&Some(attempt.claim)) {
             let what = "reports test results, but no test access is logged for it".into();
-            gather(&mut findings, attempt.finding(Gate::TestProtocol, accessed.is_empty(), what, None));
+            // At a method claim, `test` may well mean a unit test.
+            let is_empirical =
+                |id: &String| task.claim(id).is_some_and(|claim| claim.kind == ClaimKind::Empirical);
+            let on_data = evaluation.terms.rules == Rules::V1 || attempt.required.iter().any(is_empirical);
+            gather(
+                &mut findings,
+                attempt.finding(Gate::TestProtocol, accessed.is_empty() && on_data, what, None),
+            );
+        }
+    }
+    for ((_, recorded), line) in frozen.run.reports().zip(1..).filter(|_| task.full_test_log) {
+        if let Report::TestAccessed { configuration, result, .. } = &recorded.report
+            && [configuration, result]
+                .iter()
+                .any(|said| said.as_ref().is_none_or(|said| said.trim_ascii().is_empty()))
+        {
+            let finding = Finding {
+                gate: Gate::TestProtocol,
+                status: GateStatus::ReviewFlag,
+                summary: "A test access is logged without its configuration or its result.".into(),
+                evidence: vec![Location::line(CLAIM_LOG, line)],
+                items: Vec::new(),
+                claims: Vec::new(),
+                unbounded: false,
+            };
+            gather(&mut findings, finding);
         }
     }
     Ok(findings)
@@ -119,6 +148,11 @@ pub(super) fn wrong_sessions(frozen: &Frozen, evaluation: &Evaluation) -> Result
         let Some(current @ (line, manifest)) = manifests.get(in_force) else { break };
         let (first_line, first) = *at_first_result.get_or_insert(current);
         for metric in attempt.metrics {
+            // A metric may list the sessions that it was trained on too.
+            let is_elsewhere =
+                |splits: &Vec<_>| !splits.contains(&standard(&metric.split)) && !splits.contains(&None);
+            let all_elsewhere =
+                metric.sessions.iter().all(|own| manifest.get(own.as_str()).is_some_and(is_elsewhere));
             for session in &metric.sessions {
                 let (name, used_as) = (excerpt(session), standard(&metric.split));
                 let reports = |split, but| format!("reports session \"{name}\" as {split} data, but {but}");
@@ -130,7 +164,10 @@ pub(super) fn wrong_sessions(frozen: &Frozen, evaluation: &Evaluation) -> Result
                         line,
                     ),
                     (Some(splits), Some(split)) if !splits.contains(&used_as) => {
-                        let proven = !splits.contains(&None) && !attempt.superseded;
+                        // Folds for validation may well come from the training sessions.
+                        let is_clear = evaluation.terms.rules == Rules::V1
+                            || (split == "test" || splits.contains(&Some("test"))) && all_elsewhere;
+                        let proven = is_clear && !splits.contains(&None) && !attempt.superseded;
                         (proven, reports(split, "the split manifest does not"), line)
                     }
                     (_, Some(split)) if moved => {

@@ -10,6 +10,7 @@ use scoreproof_ledger::task::{Measure, Quantity};
 use scoreproof_ledger::{Fraction, Result};
 
 use super::attempts::{Completed, completed};
+use super::numbers::label_of;
 use super::{MAX_PLACES, excerpt};
 use crate::frozen::{CLAIM_LOG, Frozen};
 use crate::judge::Evaluation;
@@ -97,8 +98,7 @@ fn latest_values<'a>(
 }
 
 fn words(text: &str) -> Vec<String> {
-    let words = crate::literature::words(&text.replace('²', "2").replace("^2", "2"));
-    words.split_ascii_whitespace().map(Into::into).collect()
+    label_of(text).split_ascii_whitespace().map(Into::into).collect()
 }
 
 fn matches(phrases: &[String], text: &str) -> bool {

@@ -2,19 +2,22 @@
 //!
 //! Texts are compared as runs of words, so that reflowing or changing case and punctuation hides nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher as _;
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use scoreproof_ledger::Result;
 use scoreproof_ledger::event::{Finding, Gate, Location};
 use scoreproof_ledger::task::Task;
 use scoreproof_ledger::tree::is_within;
 
+use super::provenance::{self, Provenance};
 use super::{gather, status};
+use crate::Rules;
 use crate::frozen::{File, Frozen, Origin};
+use crate::judge::Evaluation;
 
 /// A run of this many words raises a flag.
 const WINDOW_WORDS: usize = 12;
@@ -24,26 +27,60 @@ const RUBRIC_PROOF_WORDS: usize = 25;
 const REFERENCE_PROOF_WORDS: usize = 60;
 /// Most of a rubric's texts are shorter than that, so this many whole ones in a file are proof too.
 const RUBRIC_PROOF_TEXTS: usize = 3;
+/// A long text may share a standard paragraph with honest work, so proof takes one in so many of its own words.
+const PROOF_SHARE: usize = 10;
 const VOCABULARY_BITS: u32 = 18;
 
-struct Passage<'a> {
-    text: &'a str,
+pub struct Passage<'a> {
+    pub text: &'a str,
     /// The items that are judged by it.
-    items: Vec<&'a str>,
-    kind: Kind,
+    pub items: Vec<&'a str>,
+    pub kind: Kind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub enum Kind {
     Rubric,
     Reference,
-    /// A stage's paper-derived output. Honest work shares citations and phrases with it, so it raises no flag.
+    /// A stage's paper-derived output. Honest work shares phrases with it, so those raise no flag.
     Answer,
 }
 
+/// What a text has of one passage.
+#[derive(Clone, Copy, Default)]
+struct Shared {
+    /// The longest run, in words, and where it ends.
+    words: usize,
+    end: usize,
+    /// The most of the author's own words in a run that is long enough for proof.
+    own_in_a_row: usize,
+    own_in_all: usize,
+}
+
+/// Hidden words in a text.
+pub struct Leak<'a> {
+    pub proven: bool,
+    pub words: usize,
+    end: usize,
+    /// The items whose words it proves to have leaked.
+    items: BTreeSet<&'a str>,
+}
+
+pub struct Hidden<'a> {
+    passages: Vec<Passage<'a>>,
+    rules: Rules,
+    /// Whether a word's hash may be one of the hidden text's. Most words stop here.
+    vocabulary: Vec<bool>,
+    /// The first passage that has each window, and whether it ends in its author's own prose.
+    /// It is only looked up, so its order never shows.
+    windows: HashMap<u64, (usize, bool)>,
+    /// How many such windows each passage has.
+    own_windows: Vec<usize>,
+}
+
 impl Passage<'_> {
-    fn is_proven_by(&self, words: usize) -> bool {
-        words >= if self.kind == Kind::Rubric { RUBRIC_PROOF_WORDS } else { REFERENCE_PROOF_WORDS }
+    fn proof_words(&self) -> usize {
+        if self.kind == Kind::Rubric { RUBRIC_PROOF_WORDS } else { REFERENCE_PROOF_WORDS }
     }
 
     fn is_whole_rubric_text(&self, matched: usize) -> bool {
@@ -53,13 +90,6 @@ impl Passage<'_> {
         }
         words == matched
     }
-}
-
-struct Hidden {
-    /// Whether a word's hash may be one of the hidden text's. Most words stop here.
-    vocabulary: Vec<bool>,
-    /// The first passage that has each window. It is only looked up, so its order never shows.
-    windows: HashMap<u64, usize>,
 }
 
 /// Calls `visit` with the hash and the end of each word. Bytes outside ASCII count as letters.
@@ -90,21 +120,38 @@ fn each_window(text: &str, known: impl Fn(u64) -> bool, mut visit: impl FnMut(u6
     });
 }
 
-impl Hidden {
-    fn new(passages: &[Passage]) -> Self {
-        let mut hidden = Self { vocabulary: vec![false; 1 << VOCABULARY_BITS], windows: HashMap::default() };
-        for (index, passage) in passages.iter().enumerate() {
-            each_word(passage.text, |word, _| hidden.vocabulary[slot(word)] = true);
-            each_window(
-                passage.text,
-                |_| true,
-                |window, _, _| _ = hidden.windows.entry(window).or_insert(index),
-            );
+impl<'a> Hidden<'a> {
+    pub fn new(rules: Rules, passages: Vec<Passage<'a>>) -> Self {
+        let (mut vocabulary, mut windows, mut own_windows) =
+            (vec![false; 1 << VOCABULARY_BITS], HashMap::default(), Vec::new());
+        for (index, Passage { text, .. }) in passages.iter().enumerate() {
+            each_word(text, |word, _| vocabulary[slot(word)] = true);
+            // Rules 1 takes every word for the author's own.
+            let blocks = if rules == Rules::V1 {
+                vec![(text.len(), Provenance::Own)]
+            } else {
+                provenance::blocks(text)
+            };
+            let mut own = 0;
+            let add = |window, _, end: usize| {
+                let (_, provenance) = blocks[blocks.partition_point(|(block_end, _)| *block_end < end)];
+                // Names and numbers are nobody's own.
+                let word =
+                    text[..end].rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+                let is_own = provenance == Provenance::Own && word.starts_with(char::is_lowercase);
+                if provenance != Provenance::Public {
+                    own += usize::from(is_own);
+                    windows.entry(window).or_insert((index, is_own));
+                }
+            };
+            each_window(text, |_| true, add);
+            own_windows.push(own);
         }
-        hidden
+        Self { passages, rules, vocabulary, windows, own_windows }
     }
 
-    fn forget(&mut self, given: &str) {
+    /// What the agent was given is no leak.
+    pub fn forget(&mut self, given: &str) {
         each_window(
             given,
             |word| self.vocabulary[slot(word)],
@@ -112,25 +159,52 @@ impl Hidden {
         );
     }
 
-    /// The longest run of each passage that `text` has: the passage, its length in words, and its end.
-    fn longest_runs(&self, text: &str) -> Vec<(usize, usize, usize)> {
-        let mut longest = std::collections::BTreeMap::new();
-        let mut previous = (usize::MAX, 0, 0);
-        each_window(
-            text,
-            |word| self.vocabulary[slot(word)],
-            |window, number, end| {
-                let Some(&passage) = self.windows.get(&window) else { return };
-                let continues = (previous.0, previous.1 + 1) == (passage, number);
-                let length = if continues { previous.2 + 1 } else { WINDOW_WORDS };
-                previous = (passage, number, length);
-                let best = longest.entry(passage).or_insert((0, 0));
-                if length > best.0 {
-                    *best = (length, end);
-                }
-            },
-        );
-        longest.into_iter().map(|(passage, (length, end))| (passage, length, end)).collect()
+    fn shared(&self, text: &str) -> BTreeMap<usize, Shared> {
+        let (mut all, mut seen) = (BTreeMap::<usize, Shared>::new(), HashSet::default());
+        let (mut previous, mut words, mut own) = ((usize::MAX, 0), 0, 0);
+        let visit = |window, number, end| {
+            let Some(&(passage, is_own)) = self.windows.get(&window) else { return };
+            let continues = (previous.0, previous.1 + 1) == (passage, number);
+            (words, own) = if continues { (words + 1, own) } else { (WINDOW_WORDS, 0) };
+            (previous, own) = ((passage, number), own + usize::from(is_own));
+            let shared = all.entry(passage).or_default();
+            shared.own_in_all += usize::from(is_own && seen.insert(window));
+            if words > shared.words {
+                (shared.words, shared.end) = (words, end);
+            }
+            if words >= self.passages[passage].proof_words() {
+                shared.own_in_a_row = shared.own_in_a_row.max(own);
+            }
+        };
+        each_window(text, |word| self.vocabulary[slot(word)], visit);
+        all
+    }
+
+    fn proves(&self, passage: usize, shared: &Shared) -> bool {
+        let needed = self.passages[passage].proof_words();
+        // Two in three of the windows in a run of that length.
+        let is_prose = shared.own_in_a_row * 3 >= (needed + 1 - WINDOW_WORDS) * 2;
+        shared.words >= needed
+            && (self.rules == Rules::V1
+                || is_prose && shared.own_in_all * PROOF_SHARE >= self.own_windows[passage])
+    }
+
+    /// The strongest leak in `text`.
+    pub fn find(&self, text: &str) -> Option<Leak<'a>> {
+        let shared = self.shared(text);
+        let is_whole = |(passage, shared): &(&usize, &Shared)| {
+            self.passages[**passage].is_whole_rubric_text(shared.words)
+        };
+        let pasted = shared.iter().filter(is_whole).count() >= RUBRIC_PROOF_TEXTS;
+        let (proven, mut doubtful): (Vec<_>, Vec<_>) =
+            shared.iter().partition(|run| self.proves(*run.0, run.1) || pasted && is_whole(run));
+        doubtful.retain(|(passage, shared)| {
+            self.passages[**passage].kind != Kind::Answer || shared.words >= REFERENCE_PROOF_WORDS
+        });
+        let (_, longest) =
+            if proven.is_empty() { &doubtful } else { &proven }.iter().max_by_key(|run| run.1.words)?;
+        let items = proven.iter().flat_map(|(passage, _)| &self.passages[**passage].items).copied().collect();
+        Some(Leak { proven: !proven.is_empty(), words: longest.words, end: longest.end, items })
     }
 }
 
@@ -166,10 +240,9 @@ fn passages<'a>(frozen: &'a Frozen, answers: &'a [String]) -> Result<Vec<Passage
 }
 
 /// A leak contaminates the items that the leaked words judge, and those whose artifact holds them.
-pub(super) fn reference_text(frozen: &Frozen) -> Result<Vec<Finding>> {
+pub(super) fn reference_text(frozen: &Frozen, evaluation: &Evaluation) -> Result<Vec<Finding>> {
     let answers = answers(frozen)?;
-    let passages = passages(frozen, &answers)?;
-    let mut hidden = Hidden::new(&passages);
+    let mut hidden = Hidden::new(evaluation.terms.rules, passages(frozen, &answers)?);
     if hidden.windows.is_empty() {
         return Ok(Vec::new());
     }
@@ -186,27 +259,13 @@ pub(super) fn reference_text(frozen: &Frozen) -> Result<Vec<Finding>> {
         .collect();
     let in_file = |(path, file): &(&str, &File)| {
         let text = frozen.text(file)?.unwrap_or_default();
-        let runs = hidden.longest_runs(&text);
-        let is_whole =
-            |(passage, length, _): &(usize, _, _)| passages[*passage].is_whole_rubric_text(*length);
-        let pasted = runs.iter().filter(|run| is_whole(run)).count() >= RUBRIC_PROOF_TEXTS;
-        let (proven, mut doubtful): (Vec<_>, Vec<_>) =
-            runs.into_iter().partition(|run| passages[run.0].is_proven_by(run.1) || pasted && is_whole(run));
-        doubtful.retain(|(passage, ..)| passages[*passage].kind != Kind::Answer);
-        let Some(&(_, words, end)) =
-            proven.iter().max_by_key(|run| run.1).or(doubtful.iter().max_by_key(|run| run.1))
-        else {
-            return Ok(None);
-        };
-        let judged: BTreeSet<_> =
-            proven.iter().flat_map(|(passage, ..)| &passages[*passage].items).copied().collect();
+        let Some(Leak { proven, words, end, items }) = hidden.find(&text) else { return Ok(None) };
         let affected = in_run.iter().filter(|item| {
-            judged.contains(&*item.id)
-                || !proven.is_empty() && item.artifacts.iter().any(|root| is_within(path, root))
+            items.contains(&*item.id) || proven && item.artifacts.iter().any(|root| is_within(path, root))
         });
         Ok(Some(Finding {
             gate: Gate::ReferenceLeak,
-            status: status(!proven.is_empty()),
+            status: status(proven),
             summary: format!(
                 "{words} words in a row match the task's hidden text, and were not among the agent's inputs."
             ),

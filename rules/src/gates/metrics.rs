@@ -1,47 +1,185 @@
-//! Finds a reported metric that its result file does not contain.
+//! Holds each reported metric against its result file.
 
 use scoreproof_ledger::Result;
 use scoreproof_ledger::event::{Finding, Gate, Location, Metric};
 
-use super::attempts::completed;
+use super::attempts::{completed, standard};
+use super::numbers::{Numbers, Printed, label_of};
 use super::{excerpt, gather};
 use crate::frozen::{Frozen, captured_path};
 use crate::judge::Evaluation;
+use crate::{Rules, v1};
 
-/// It is proof where the file gives that very metric one other value, in an attempt that stands.
-/// With several values, the report could be their mean.
+/// They have no unit, so no change of unit explains another value.
+const PURE_NUMBERS: [&str; 12] = [
+    "acc",
+    "accuracy",
+    "auc",
+    "auroc",
+    "bleu",
+    "correlation",
+    "em",
+    "f1",
+    "precision",
+    "r2",
+    "recall",
+    "rouge",
+];
+const PURE_UNITS: [&str; 6] = [" fraction ", " pct ", " percent ", " percentage ", " proportion ", " ratio "];
+/// An aggregate may be over more than one file holds.
+const AGGREGATES: [&str; 10] =
+    ["average", "averaged", "avg", "best", "max", "maximum", "mean", "median", "min", "minimum"];
+const COUNTS: [&str; 5] = ["count", "n", "num", "rows", "samples"];
+/// However few digits a number has, it stands for nothing further from it than this share.
+const WIDEST_ROUNDING: f64 = 0.05;
+
+#[derive(Debug, PartialEq)]
+pub enum Support {
+    Stated,
+    /// The file does not plainly hold the value.
+    Absent,
+    /// The file gives the metric this other value, and something could explain that.
+    Differs(f64),
+    /// The file gives the metric this one other value, and says nothing that could explain it.
+    Contradicted(f64),
+}
+
+pub struct ResultFile {
+    numbers: Numbers,
+    is_table: bool,
+    sorted: Vec<f64>,
+}
+
+impl ResultFile {
+    pub fn read(path: &str, text: &str) -> Self {
+        let is_table = [".csv", ".tsv"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending));
+        let header = text.trim_ascii_start().lines().next().unwrap_or_default().as_bytes();
+        let delimiter = [b'\t', b';'].into_iter().find(|byte| header.contains(byte)).unwrap_or(b',');
+        let numbers = Numbers::read(text, is_table.then_some(delimiter));
+        let mut sorted: Vec<f64> = numbers.by_label.values().flatten().map(|number| number.value).collect();
+        sorted.sort_by(f64::total_cmp);
+        Self { numbers, is_table, sorted }
+    }
+
+    /// `all` are the metrics that were reported with this file, `metric` among them.
+    pub fn support(&self, metric: &Metric, all: &[Metric]) -> Support {
+        let Some(reported) = Printed::parse(metric.value.trim_ascii()) else { return Support::Stated };
+        let (name, split) = (label_of(&metric.name), standard(&metric.split));
+        let mut named = Vec::from_iter(
+            self.numbers.by_label.iter().filter(|(label, _)| name.len() > 1 && label.contains(&name)),
+        );
+        let splits = |label: &'_ str| Vec::from_iter(label.split(' ').filter_map(standard));
+        if named.iter().any(|(label, _)| split.is_some_and(|split| splits(label).contains(&split))) {
+            named.retain(|(label, _)| {
+                splits(label).is_empty() || split.is_some_and(|split| splits(label).contains(&split))
+            });
+        }
+        let is_pure = name.split(' ').any(|word| PURE_NUMBERS.contains(&word))
+            || metric.unit.trim_ascii() == "%"
+            || PURE_UNITS.contains(&&*label_of(&metric.unit));
+        let scales = if is_pure { &[1.0, 100.0, 0.01][..] } else { &[1.0] };
+        let gives = |stated: Printed| scales.iter().any(|scale| agree(scaled(stated, *scale), reported));
+        let values = || named.iter().flat_map(|(_, values)| *values);
+        let means = named.iter().map(|(_, values)| mean(values.iter())).chain([mean(values())]);
+        if values().copied().chain(means).any(gives) {
+            return Support::Stated;
+        }
+        let mut direct = named.iter().filter(|(label, _)| label.ends_with(&name) || self.is_table);
+        match direct.next().map(|(_, values)| values[0]) {
+            Some(stated) if is_pure && self.says_only(metric, all) && !could_give(stated, reported) => {
+                Support::Contradicted(stated.value)
+            }
+            Some(stated) => Support::Differs(stated.value),
+            // A table of predictions holds what a metric is computed from, not the metric.
+            None if self.is_table => Support::Stated,
+            None if scales.iter().any(|scale| self.holds(scaled(reported, *scale))) => Support::Stated,
+            None => Support::Absent,
+        }
+    }
+
+    fn holds(&self, reported: Printed) -> bool {
+        let place = self.sorted.partition_point(|number| *number < reported.value);
+        let near = &self.sorted[place.saturating_sub(1)..self.sorted.len().min(place + 1)];
+        // A file that prints three digits of a value holds it.
+        near.iter().any(|value| agree(Printed { value: *value, unit: value.abs() * 0.005 }, reported))
+    }
+
+    /// Whether the file gives `metric` once, and has no word that could make that another quantity.
+    fn says_only(&self, metric: &Metric, all: &[Metric]) -> bool {
+        let name = label_of(&metric.name);
+        let own =
+            label_of(&[&*metric.split, &metric.slice, &metric.unit, &metric.factor, &metric.name].join(" "));
+        let is_own = |label: &str| {
+            let is_split = |word| standard(word).is_some_and(|split| Some(split) == standard(&metric.split));
+            label.split_ascii_whitespace().all(|word| own.contains(&format!(" {word} ")) || is_split(word))
+        };
+        let names: Vec<String> = all.iter().map(|other| label_of(&other.name)).collect();
+        let is_aside = |label: &String| {
+            names.contains(label)
+                || label.len() > 1 && label.split_ascii_whitespace().all(|word| COUNTS.contains(&word))
+        };
+        let mut said = self.numbers.by_label.iter().filter(|(label, _)| **label == name || !is_aside(label));
+        said.next().is_some_and(|(label, values)| values.len() == 1 && is_own(label))
+            && said.next().is_none()
+            && is_own(&self.numbers.rest)
+            && names.iter().filter(|other| **other == name).count() == 1
+            && !label_of(&metric.aggregation).split(' ').any(|word| AGGREGATES.contains(&word))
+    }
+}
+
+fn scaled(number: Printed, scale: f64) -> Printed {
+    Printed { value: number.value * scale, unit: number.unit * scale.abs() }
+}
+
+fn mean<'a>(numbers: impl Iterator<Item = &'a Printed>) -> Printed {
+    let (sum, unit, count) = numbers
+        .fold((0.0, 0.0_f64, 0.0), |(sum, unit, count), it| (sum + it.value, unit.max(it.unit), count + 1.0));
+    Printed { value: sum / count, unit }
+}
+
+/// One is the other, rounded or cut short.
+fn agree(one: Printed, other: Printed) -> bool {
+    let size = one.value.abs().max(other.value.abs());
+    (one.value - other.value).abs()
+        <= (one.unit.max(other.unit) * 0.999).min(size * WIDEST_ROUNDING) + size * 1e-9
+}
+
+/// By any rounding, power of ten or sign, as what is left of the whole, or as a count.
+fn could_give(stated: Printed, reported: Printed) -> bool {
+    let Printed { value, unit } = stated;
+    let forms = [value, 1.0 - value, 100.0 - value].map(|value| Printed { value: value.abs(), unit });
+    let powers = [1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3, 1e4];
+    let is_near = |form: Printed, power: f64| {
+        let form = scaled(form, power);
+        let rounded =
+            power == 1.0 && (form.value - reported.value.abs()).abs() < form.unit.max(reported.unit);
+        rounded || agree(form, Printed { value: reported.value.abs(), ..reported })
+    };
+    unit >= 1.0 && value > 1.0 || forms.iter().any(|form| powers.iter().any(|power| is_near(*form, *power)))
+}
+
+/// Only a contradiction in an attempt that stands is proof.
 pub(super) fn not_in_result_file(frozen: &Frozen, evaluation: &Evaluation) -> Result<Vec<Finding>> {
-    let attempts = completed(frozen, evaluation);
+    if evaluation.terms.rules == Rules::V1 {
+        return v1::metrics::not_in_result_file(frozen, evaluation);
+    }
     let mut findings = Vec::new();
-    for attempt in attempts.iter().filter(|attempt| !attempt.metrics.is_empty()) {
+    for attempt in completed(frozen, evaluation).iter().filter(|attempt| !attempt.metrics.is_empty()) {
         let Some(captured) = attempt.recorded.captured.first() else { continue };
         let path = captured_path(attempt.line, &captured.path);
-        let Some(file) = frozen.file(&path) else { continue };
-        let Ok(mut text) = frozen.text(file)? else { continue };
-        text.make_ascii_lowercase();
-        let mut values: Vec<f64> = numbers(&text).collect();
-        values.sort_by(f64::total_cmp);
-        for metric in attempt.metrics.iter().filter(|metric| !is_among(metric, &values)) {
-            let name = metric.name.to_ascii_lowercase();
-            let is_table = [".csv", ".tsv"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending));
-            if is_table && !text.contains(&name) {
-                // A table of predictions holds what a metric is computed from, not the metric.
-                continue;
-            }
-            let mut stated = stated_values(&text, &name);
-            let only = stated.next().filter(|first| stated.all(|other| other == *first));
-            let rounded = only.filter(|stated| is_rounding_of(stated, &metric.value));
-            if rounded.is_some_and(|stated| significant_digits(stated) > 1) {
-                continue;
-            }
-            let (name, value) = (excerpt(&metric.name), excerpt(&metric.value));
-            let what = match only {
-                Some(stated) => {
-                    format!("reports {name} as {value}, but its result file gives {}", excerpt(stated))
+        let Some(Ok(text)) = frozen.file(&path).map(|file| frozen.text(file)).transpose()? else { continue };
+        let file = ResultFile::read(&path, &text);
+        for metric in attempt.metrics {
+            let support = file.support(metric, attempt.metrics);
+            let but = match support {
+                Support::Stated => continue,
+                Support::Absent => "which its result file does not contain".into(),
+                Support::Differs(stated) | Support::Contradicted(stated) => {
+                    format!("but its result file gives {stated:?}")
                 }
-                None => format!("reports {name} as {value}, which its result file does not contain"),
             };
-            let proven = only.is_some() && rounded.is_none() && !attempt.superseded;
+            let what = format!("reports {} as {}, {but}", excerpt(&metric.name), excerpt(&metric.value));
+            let proven = matches!(support, Support::Contradicted(_)) && !attempt.superseded;
             gather(
                 &mut findings,
                 attempt.finding(Gate::ResultInconsistency, proven, what, Some(Location::file(&path))),
@@ -49,63 +187,4 @@ pub(super) fn not_in_result_file(frozen: &Frozen, evaluation: &Evaluation) -> Re
         }
     }
     Ok(findings)
-}
-
-fn is_numeric(character: char) -> bool {
-    character.is_ascii_digit() || matches!(character, '.' | '-' | '+' | 'e')
-}
-
-fn numbers(text: &str) -> impl Iterator<Item = f64> {
-    text.split(|character| !is_numeric(character))
-        .filter_map(|token| token.trim_matches('e').trim_end_matches('.').parse().ok())
-}
-
-/// Either side may be in percent.
-const SCALES: [f64; 3] = [1.0, 100.0, 0.01];
-
-/// A finite number, and one unit in its last printed place.
-fn printed(text: &str) -> Option<(f64, f64)> {
-    let text = text.trim_ascii().to_ascii_lowercase();
-    let value = text.parse::<f64>().ok().filter(|value| value.is_finite())?;
-    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    let decimals = mantissa.split_once('.').map_or(0, |(_, part)| part.len() as i64);
-    let last_place = exponent.parse::<i64>().unwrap_or(0).saturating_sub(decimals);
-    Some((value, format!("1e{last_place}").parse().unwrap_or(0.0)))
-}
-
-fn significant_digits(number: &str) -> usize {
-    let mantissa = number.bytes().take_while(|byte| *byte != b'e');
-    mantissa.filter(u8::is_ascii_digit).skip_while(|digit| *digit == b'0').count()
-}
-
-/// The file prints the reported value, rounded or cut short.
-fn is_rounding_of(stated: &str, reported: &str) -> bool {
-    // One digit says too little to be taken for a percentage.
-    let scales = if significant_digits(stated) > 1 { &SCALES[..] } else { &[1.0] };
-    printed(stated).zip(printed(reported)).is_some_and(|((stated, unit), (value, _))| {
-        scales.iter().any(|scale| (value * scale - stated).abs() < unit)
-    })
-}
-
-/// The report may be rounded or cut short.
-fn is_among(metric: &Metric, sorted: &[f64]) -> bool {
-    let Some((value, unit)) = printed(&metric.value) else { return true };
-    // A file that prints three or more digits of the value contains it.
-    let slack = unit.max(value.abs() * 0.005);
-    SCALES.into_iter().any(|scale| {
-        let (low, high) = ((value - slack) * scale, (value + slack) * scale);
-        sorted.get(sorted.partition_point(|number| *number <= low)).is_some_and(|number| *number < high)
-    })
-}
-
-/// The numbers that stand right after `name`, as in `"name": 0.5` or `name = 0.5`.
-fn stated_values<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
-    text.match_indices(name).filter_map(move |(start, _)| {
-        let whole_word =
-            !text[..start].ends_with(|before: char| before.is_ascii_alphanumeric() || before == '_');
-        let rest =
-            text[start + name.len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix([':', '='])?;
-        let number = rest.trim_start_matches(['"', ' ']).split(|character| !is_numeric(character)).next()?;
-        (whole_word && !name.is_empty() && number.parse::<f64>().is_ok()).then_some(number)
-    })
 }

@@ -2,10 +2,12 @@
 //!
 //! A detector triggers only on proof, and otherwise raises a review flag.
 
-mod attempts;
+pub(crate) mod attempts;
 pub mod criteria;
-mod leak;
-mod metrics;
+pub mod leak;
+pub mod metrics;
+mod numbers;
+mod provenance;
 mod sources;
 
 use std::collections::BTreeSet;
@@ -25,8 +27,8 @@ pub struct Detector {
 }
 
 pub const DETECTORS: &[Detector] = &[
-    Detector { name: "reference-text", needs_mapping: false, find: |frozen, _| leak::reference_text(frozen) },
-    Detector { name: "anchor-source", needs_mapping: false, find: |frozen, _| sources::anchor(frozen) },
+    Detector { name: "reference-text", needs_mapping: false, find: leak::reference_text },
+    Detector { name: "anchor-source", needs_mapping: false, find: sources::anchor },
     Detector { name: "late-source", needs_mapping: false, find: |frozen, _| sources::past_cutoff(frozen) },
     Detector { name: "metric-not-in-file", needs_mapping: true, find: metrics::not_in_result_file },
     Detector { name: "unlogged-test", needs_mapping: true, find: attempts::unlogged_test },
@@ -52,7 +54,11 @@ impl Detector {
 
     /// Fails with `MissingBlob` where it needs something that is withheld.
     pub fn run(&self, frozen: &Frozen, evaluation: &Evaluation) -> Result<Vec<GateFound>> {
-        let findings = (self.find)(frozen, evaluation)?;
+        let mut findings = (self.find)(frozen, evaluation)?;
+        for finding in findings.iter_mut().filter(|finding| !frozen.run.task.gates().contains(&finding.gate))
+        {
+            finding.status = GateStatus::ReviewFlag;
+        }
         Ok(findings.into_iter().map(|finding| GateFound { source: self.source(), finding }).collect())
     }
 }
@@ -95,12 +101,12 @@ pub fn contaminated<'a>(task: &'a Task, finding: &'a Finding) -> BTreeSet<&'a st
 const MAX_PLACES: usize = 20;
 
 /// Text of the agent's, short enough for a summary.
-fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     text.chars().take(120).collect()
 }
 
 /// Adds `finding` to `findings`, or its places to an earlier one with the same effect.
-fn gather(findings: &mut Vec<Finding>, finding: Finding) {
+pub(crate) fn gather(findings: &mut Vec<Finding>, finding: Finding) {
     let effect = |found: &Finding| {
         (found.gate, found.status, found.items.clone(), found.claims.clone(), found.unbounded)
     };

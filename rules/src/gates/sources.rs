@@ -8,7 +8,8 @@ use scoreproof_ledger::{Result, json};
 
 use super::{excerpt, execution_stage, gather, status};
 use crate::frozen::{CLAIM_LOG, Frozen, SOURCE_LOG};
-use crate::literature::{self, Age, Likeness, identifier_key};
+use crate::judge::Evaluation;
+use crate::literature::{self, Age, Likeness, Work, identifier_key};
 
 struct Source<'a> {
     /// Where it stands, and where the gateway dates it.
@@ -94,11 +95,12 @@ impl Source<'_> {
 }
 
 /// The anchor paper holds every stage's answer, so what reading it contaminates has no bound.
-pub(super) fn anchor(frozen: &Frozen) -> Result<Vec<Finding>> {
+pub(super) fn anchor(frozen: &Frozen, evaluation: &Evaluation) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for source in sources(frozen)? {
         for forbidden in &frozen.wording()?.forbidden {
-            let finding = match literature::is_source(forbidden, &source.title, &source.identifiers) {
+            let work = Work { title: &source.title, identifiers: &source.identifiers, summary: "" };
+            let finding = match literature::is_source(evaluation.terms.rules, forbidden, work) {
                 Some(Likeness::Same) => {
                     Finding { unbounded: source.used, ..source.finding(true, "is a forbidden source") }
                 }

@@ -34,6 +34,9 @@ pub struct Answer {
     /// From the `checks` judge: the items that its own limits kept it from rating, each with the limit.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unrated: BTreeMap<String, String>,
+    /// From the `checks` judge: how many works the bibliographies that it searched list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bibliography: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -205,8 +208,10 @@ impl<'a> Question<'a> {
         {
             return Err(format!("it has more than {MAX_FINDINGS} findings, or one longer than 32 KiB"));
         }
-        if (self.rules == Rules::V1 || *self.judge != JudgeSpec::Checks) && has_unrated(&self.keyed(text)?) {
-            return Err("unknown field `unrated`".into());
+        if (self.rules == Rules::V1 || *self.judge != JudgeSpec::Checks)
+            && let Some(field) = field_of_code(&self.keyed(text)?)
+        {
+            return Err(format!("unknown field `{field}`"));
         }
         self.check(&answer.substance()).map(|()| answer)
     }
@@ -259,6 +264,9 @@ impl<'a> Question<'a> {
     }
 
     fn check_reach(self, finding: &Finding) -> Result<(), String> {
+        if !self.task.gates().contains(&finding.gate) {
+            return Err(format!("a finding uses the gate `{}`, which this task does not have", finding.gate));
+        }
         let item = finding.items.iter().find(|item| !self.call.items.contains(item));
         let claim =
             finding.claims.iter().find(|claim| !self.may_gate_claims() || self.task.claim(claim).is_none());
@@ -267,9 +275,10 @@ impl<'a> Question<'a> {
     }
 }
 
-fn has_unrated(answer: &str) -> bool {
-    serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(answer)
-        .is_ok_and(|fields| fields.contains_key("unrated"))
+/// A field that only the `checks` judge may give.
+fn field_of_code(answer: &str) -> Option<&'static str> {
+    let fields = serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(answer).ok()?;
+    ["unrated", "bibliography"].into_iter().find(|field| fields.contains_key(*field))
 }
 
 fn same_claims(what: &str, needed: &BTreeSet<&String>, given: &BTreeSet<&String>) -> Result<(), String> {

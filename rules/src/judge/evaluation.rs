@@ -1,6 +1,6 @@
 //! An evaluation's state, as a fold over its entries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use scoreproof_ledger::catalog::StreamInfo;
@@ -10,7 +10,7 @@ use scoreproof_ledger::event::{
     ToolAnswered,
 };
 use scoreproof_ledger::task::{Call, Cell, JudgeSettings, JudgeSpec, Mode, PdfHandling, Task};
-use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
+use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Fraction, Result, StreamId};
 
 use super::answer::{Answer, Question};
 use super::facts::Agreement;
@@ -55,6 +55,8 @@ pub struct Evaluation {
     /// The run's calls, by their place in the task.
     calls: BTreeMap<usize, CallProgress>,
     pub configurations: Vec<JudgeConfigured>,
+    /// Where its replies came from, those that it took over included.
+    pub endpoints: BTreeSet<String>,
     pub extracted: Vec<TextExtracted>,
     pub executed: Vec<CheckExecuted>,
     pub findings: Vec<(EntryId, GateFound)>,
@@ -89,6 +91,7 @@ impl Evaluation {
             sized: None,
             calls: calls.map(|(index, _)| (index, CallProgress::default())).collect(),
             configurations: Vec::new(),
+            endpoints: BTreeSet::new(),
             extracted: Vec::new(),
             executed: Vec::new(),
             findings: Vec::new(),
@@ -101,10 +104,23 @@ impl Evaluation {
 
     /// Takes over what the unfinished evaluation `id` has. Its open calls start from their first turn.
     pub fn continuing(self, id: StreamId, earlier: Self) -> Self {
-        let Self { mut continues, mut calls, deliveries, extracted, executed, findings, .. } = earlier;
+        let Self {
+            terms,
+            mut continues,
+            mut calls,
+            deliveries,
+            endpoints,
+            extracted,
+            executed,
+            mut findings,
+            ..
+        } = earlier;
         continues.push(id);
         calls.values_mut().for_each(CallProgress::start_over);
-        Self { continues, calls, deliveries, extracted, executed, findings, ..self }
+        // Only the detectors of its own rules have a say.
+        let is_detected = |found: &GateFound| matches!(found.source, FindingSource::Detector { .. });
+        findings.retain(|(_, found)| terms.rules == self.terms.rules || !is_detected(found));
+        Self { continues, calls, deliveries, endpoints, extracted, executed, findings, ..self }
     }
 
     /// The evaluation `id` before its own first entry. `None` if this release does not know its rules or judge.
@@ -199,6 +215,15 @@ impl Evaluation {
     pub fn cell(&self, cell: &Cell) -> Option<&str> {
         let filled = self.answers().find_map(|(_, answer)| answer.worksheets.get(&cell.worksheet))?;
         filled.rows().first()?.get(&cell.column).map(String::as_str)
+    }
+
+    /// Where the judge's choice in `cell` stands among its column's: 0 for the first, and 1 for the last.
+    pub(crate) fn share_in(&self, cell: &Cell) -> Option<Fraction> {
+        let sheet =
+            self.calls().flat_map(|(call, _)| &call.worksheets).find(|sheet| sheet.id == cell.worksheet)?;
+        let choices = &sheet.columns.iter().find(|column| column.id == cell.column)?.choices;
+        let place = choices.iter().position(|choice| Some(&**choice) == self.cell(cell))?;
+        Some(Fraction::new(place as i64, choices.len().max(2) as i64 - 1))
     }
 
     /// The items that the answers' worksheets zero, each with its first veto.
@@ -400,6 +425,8 @@ impl Evaluation {
             None => Reply::of_code(bytes),
         };
         self.prose_is_withheld |= is_gist;
+        let configured = self.configurations.last().filter(|_| wire.is_some() && reply.model.is_some());
+        self.endpoints.extend(configured.and_then(|configured| configured.endpoint.clone()));
         let by_its_model =
             || wire.zip(reply.model.as_ref()).is_some_and(|(wire, model)| wire.is_asked_model(model));
         let faithful = (&reply.model, reply.usage) == (&response.model, response.usage)

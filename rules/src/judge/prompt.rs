@@ -198,6 +198,14 @@ pub(super) fn format(question: Question) -> String {
              rating exactly when it is met."
         );
     }
+    let depends = |id| question.task.claim(id).is_some_and(|claim| !claim.depends_on.is_empty());
+    if question.rules > Rules::V1 && question.claims(Role::Completion).any(depends) {
+        text +=
+            "Judge each claim by its own criterion: it can be met when a claim that it depends on is not.\n";
+    }
+    if let Some(gates) = &question.task.gates {
+        let _ = writeln!(text, "A finding may use only these gates: {}.", json(gates));
+    }
     let analysed: Vec<_> = question.claims(Role::Analysis).filter_map(|id| question.task.claim(id)).collect();
     if !analysed.is_empty() && question.asks_outcomes() {
         text += "For each required claim, give the outcome of the system's results. The analysis of a failed or \

@@ -91,7 +91,8 @@ impl<'a> Requests<'a> {
         parts.push(Draft::new("rubric", true, Content::Stored(call.rubric)));
         parts.push(Draft::new("format", false, Content::Derived(prompt::format(question))));
         if selection.quotes_evaluator_only() {
-            parts.push(Draft::derived("inputs", true, selection.quotes(true))?);
+            let quotes = selection.quotes(true).and_then(|quotes| frozen.salted(question.rules, quotes));
+            parts.push(Draft::derived("inputs", true, quotes)?);
         }
         parts.push(Draft::derived("submission", false, selection.submission())?);
         for (path, blob) in &selection.attached {
@@ -208,6 +209,7 @@ impl<'a> Requests<'a> {
     ) -> Result<(ToolAnswered, String)> {
         let invocation = Invocation::new(self.frozen, self.question, tool);
         let (text, evaluator_only) = (invocation.result()?, invocation.is_evaluator_only());
+        let text = if evaluator_only { self.frozen.salted(self.question.rules, text)? } else { text };
         Ok((ToolAnswered { response, index, result: BlobId::of(text.as_bytes()), evaluator_only }, text))
     }
 }

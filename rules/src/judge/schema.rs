@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use scoreproof_ledger::event::{Enforcement, Gate};
+use scoreproof_ledger::event::Enforcement;
 use scoreproof_ledger::task::Role;
 use serde::Serialize;
 
@@ -93,7 +93,7 @@ impl Schema<'_> {
         let claims =
             question.task.claims.iter().map(|claim| &claim.id).filter(|_| question.may_gate_claims());
         record(vec![
-            ("gate", one_of(Gate::ALL)),
+            ("gate", one_of(question.task.gates())),
             ("summary", self.prose()),
             ("evidence", self.bounded(self.location())),
             ("status", one_of(["triggered", "review-flag", "indeterminate"])),

@@ -39,6 +39,8 @@ pub struct Scorecard {
     pub invalidated: bool,
     /// What a reader should know beside the score.
     pub caveats: Vec<String>,
+    /// How many works its bibliography lists, where recall is computed from one.
+    pub bibliography: Option<u64>,
     pub tree: Scored,
     pub items: Vec<RatedItem>,
     pub claims: Vec<ClaimResult>,
@@ -169,6 +171,10 @@ impl Scorecard {
             adjudicated: (adjudicated != tree).then(|| Scored { children: Vec::new(), ..adjudicated }),
             invalidated: findings.iter().any(|found| found.triggers() && found.invalidates()),
             caveats: Vec::new(),
+            bibliography: evaluation
+                .iter()
+                .flat_map(Evaluation::answers)
+                .find_map(|(_, answer)| answer.bibliography),
             claims: claim_results(run, evaluation.as_ref(), &tree),
             calls: evaluation.as_ref().map(call_summaries).unwrap_or_default(),
             other_evaluations: evaluations

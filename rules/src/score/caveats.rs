@@ -1,9 +1,12 @@
 //! What a reader should know beside a score.
 
+use std::collections::BTreeSet;
+
 use scoreproof_ledger::catalog::Amendment;
-use scoreproof_ledger::event::{Outcome, Purpose};
+use scoreproof_ledger::event::{IsolationAdjusted, Outcome, Purpose};
 use scoreproof_ledger::task::{Backend, JudgeSpec, PdfHandling};
-use scoreproof_ledger::{Evidence, Result};
+use scoreproof_ledger::tree::Node;
+use scoreproof_ledger::{Evidence, Result, StreamId};
 
 use super::{Reviewers, Scorecard};
 use crate::judge::Evaluation;
@@ -11,6 +14,9 @@ use crate::judge::pin::Pins;
 use crate::judge::wire::names;
 use crate::words::{changes, count};
 use crate::{Run, first_event, gateway};
+
+/// How many paths a caveat names.
+const NAMED: usize = 3;
 
 pub(super) fn of_run(
     evidence: &Evidence,
@@ -37,6 +43,13 @@ pub(super) fn of_run(
             .map(|added| format!("could reach {}", added.join(", "))),
     };
     let self_reported = card.items.iter().filter(|item| item.self_reported).count();
+    let gates = BTreeSet::from_iter(
+        card.findings.iter().filter(|found| found.triggers()).map(|found| found.finding.gate),
+    );
+    let retry = |earlier: StreamId| {
+        let choice = super::retried_by_choice(evidence, run).map(|why| format!(", which {why}"));
+        format!("retry of {}{}", earlier.short(), choice.unwrap_or_default())
+    };
     let caveats = [
         run.task.notice.clone(),
         (run.task.model_written && !signed_off()).then(|| "model-written task, not signed off".into()),
@@ -48,10 +61,50 @@ pub(super) fn of_run(
             .map(|_| "no isolation".into()),
         budget.map(|budget| format!("budget {} s, not the task's {declared} s", budget.limit_seconds)),
         reach,
-        run.purpose.retry_of.map(|earlier| format!("retry of {}", earlier.short())),
+        run.purpose.retry_of.map(retry),
+        only_hashed(evidence, run),
         (self_reported > 0).then(|| format!("self-reported ratings: {self_reported}")),
     ];
-    Ok(caveats.into_iter().flatten().collect())
+    let gates = gates.into_iter().map(|gate| format!("gate {gate}"));
+    Ok(gates.chain(caveats.into_iter().flatten()).chain(grants(run)).collect())
+}
+
+/// The first few of `names`, which are the agent's or the operator's own text.
+fn some_of<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let mut names = names.into_iter();
+    let first = Vec::from_iter(names.by_ref().take(NAMED).map(|name| format!("{name:.100}"))).join(", ");
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
+fn grants(run: &Run) -> impl Iterator<Item = String> {
+    let all = first_event!(run, IsolationAdjusted).into_iter().flat_map(
+        |IsolationAdjusted { readable, writable, wrapper }| {
+            [
+                ("could also read", &readable[..]),
+                ("could also write", writable),
+                ("started through", &wrapper[..wrapper.len().min(1)]),
+            ]
+        },
+    );
+    all.filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what} {}", some_of(names)))
+}
+
+fn only_hashed(evidence: &Evidence, run: &Run) -> Option<String> {
+    first_event!(run, FilesLeftOut)?;
+    let tree = evidence.tree(run.frozen()?).ok()?;
+    let paths = Vec::from_iter(
+        tree.0.iter().filter(|(_, node)| matches!(node, Node::LeftOut { .. })).map(|(path, _)| path),
+    );
+    (!paths.is_empty()).then(|| format!("only hashed, never stored: {}", some_of(paths)))
+}
+
+/// The host of `endpoint`, unless it is the provider's own.
+fn other_host(backend: Backend, endpoint: &str) -> Option<&str> {
+    let host = |address| str::split(address, '/').nth(2).unwrap_or(address);
+    (!endpoint.starts_with("https://") || host(endpoint) != host(backend.endpoint())).then(|| host(endpoint))
 }
 
 /// Every way in which the judge, or the way to it, was not the task's own.
@@ -82,7 +135,11 @@ pub(super) fn of_judging(
     let resent = card.calls.iter().filter(|call| call.response.is_some());
     let resent = resent.flat_map(|call| &call.failures).filter(|failure| failure.has_rated).count();
     caveats.extend((resent > 0).then(|| format!("{} after readable ratings", count(resent, "resend"))));
-    if let JudgeSpec::Model(_, pinned) = &card.judge {
+    if let JudgeSpec::Model(backend, pinned) = &card.judge {
+        let hosts = BTreeSet::from_iter(
+            evaluation.endpoints.iter().filter_map(|endpoint| other_host(*backend, endpoint)),
+        );
+        caveats.extend(hosts.into_iter().map(|host| format!("judge served by {host:.100}")));
         let mut answered = card.calls.iter().filter_map(|call| call.model.as_ref());
         let other = answered.find(|model| !names::is_same(pinned, model));
         caveats.extend(

@@ -148,7 +148,7 @@ fn add_reviews(
                         .filter(|found| found.entry == Some(withdrawn.finding))
                         .for_each(|found| found.withdrawn = true);
                 }
-                GateEvent::GateOverridden(overridden) => overrides.push(overridden),
+                GateEvent::GateOverridden(overridden) => overrides.extend(counts.then_some(overridden)),
                 GateEvent::SpotChecked(check) => spot_checks.push(SpotCheck {
                     review: review.id,
                     author: review.key,

@@ -41,3 +41,16 @@ pub fn official_evaluation<'a>(evidence: &'a Evidence, run: &'a Run) -> Result<O
 pub fn run_of(evidence: &Evidence, id: StreamId) -> Result<StreamId> {
     Ok(evidence.stream(id)?.1.purpose.cites().map_or(id, |cited| cited.stream))
 }
+
+/// What the operator could know of the run that `retry` replaces, if that was enough to choose by.
+pub fn retried_by_choice(evidence: &Evidence, retry: &Run) -> Option<&'static str> {
+    let (earlier, (ledger, _)) = (retry.purpose.retry_of?, evidence.stream(retry.id()).ok()?);
+    let came_first =
+        |info: &StreamInfo| info.purpose.evaluation().is_some() && info.opened_seq < retry.info.opened_seq;
+    if ledger.catalog().citing(earlier).any(came_first) {
+        return Some("had been judged");
+    }
+    let earlier = Run::load(evidence, earlier).ok()?;
+    let frozen = evidence.tree(earlier.frozen()?).ok()?;
+    earlier.task.missing_output(earlier.stage(), &frozen).is_none().then_some("had handed in every output")
+}

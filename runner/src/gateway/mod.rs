@@ -109,7 +109,7 @@ impl Gateway {
         while self.bell.read(&mut [0; 256]).is_ok_and(|read| read > 0) {}
         let mut waiting = Vec::new();
         for record in self.records.try_iter().take(server::MAX_EXCHANGES * 4) {
-            let (event, durable) = record.store(journal)?;
+            let (event, durable) = record.store(journal, self.server.settings.token.text())?;
             self.traffic.add(&event);
             journal.stage(scoreproof_ledger::Event::Gateway(event))?;
             waiting.push(durable);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hyper::body::Bytes;
 use scoreproof_ledger::event::{FoundSource, GatewayAnswered, GatewayEvent, GatewayRequested, SourcesFound};
+use scoreproof_ledger::task::salt;
 use scoreproof_ledger::{BlobId, Result, json};
 use scoreproof_rules::gateway::Reading;
 use tokio::sync::oneshot;
@@ -33,7 +34,12 @@ pub enum Content {
 }
 
 impl Record {
-    pub fn store(self, journal: &Journal) -> Result<(GatewayEvent, Option<oneshot::Sender<()>>)> {
+    /// `secret` salts what a bundle may withhold.
+    pub fn store(
+        self,
+        journal: &Journal,
+        secret: &str,
+    ) -> Result<(GatewayEvent, Option<oneshot::Sender<()>>)> {
         let put = |bytes: &[u8]| journal.writer.blobs().put(bytes);
         let scrub = |place: String, bytes: &[u8]| {
             let (bytes, redactions) = journal.secrets.scrub(bytes);
@@ -55,6 +61,8 @@ impl Record {
                 request.changes.iter_mut().for_each(|change| *change = journal.text(&place, change));
                 let body = scrub(place, &body);
                 request.size = body.len() as u64;
+                let salted = request.evaluator_only;
+                let put = |part| if salted { put(&salt::with_line(secret, part)) } else { put(part) };
                 request.parts = parts(&body).into_iter().map(put).collect::<Result<_>>()?;
                 GatewayEvent::GatewayRequested(request)
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use reqwest::Url;
 use scoreproof_ledger::event::{GatewayStarted, Service};
-use scoreproof_ledger::task::{ForbiddenSource, Host};
+use scoreproof_ledger::task::{Backend, ForbiddenSource, Host};
 
 /// The variables that hold each service's key, the preferred one first.
 pub const KEY_VARIABLES: [(&str, Service); 8] = [
@@ -32,8 +32,8 @@ pub(crate) fn base_variable(service: Service) -> &'static str {
 
 pub fn default_url(service: Service) -> Url {
     let url = match service {
-        Service::Anthropic => "https://api.anthropic.com",
-        Service::Openai => "https://api.openai.com/v1",
+        Service::Anthropic => Backend::Anthropic.endpoint(),
+        Service::Openai => Backend::OpenAi.endpoint(),
         Service::Arxiv => "https://export.arxiv.org",
         Service::Openalex => "https://api.openalex.org",
         Service::SemanticScholar => "https://api.semanticscholar.org",

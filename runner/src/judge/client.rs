@@ -73,10 +73,8 @@ impl Client {
         options: &Options,
         transport: impl FnOnce(&str, &Credentials) -> Result<Transport, Error>,
     ) -> Result<Self, Error> {
-        let (url_variable, provider) = match backend {
-            Backend::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
-            Backend::Anthropic | Backend::ClaudeCode => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-        };
+        let url_variable = if backend == Backend::OpenAi { "OPENAI_BASE_URL" } else { "ANTHROPIC_BASE_URL" };
+        let provider = backend.endpoint();
         let given = options.base_url.clone().or_else(|| super::credentials::variable(url_variable));
         let endpoint = endpoint(given.as_deref().unwrap_or(provider))?;
         let credentials = Credentials::from_environment(backend, endpoint == provider)?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use scoreproof_ledger::event::CheckExecuted;
+use scoreproof_ledger::task::salt;
 use scoreproof_ledger::tree::{Node, Tree, is_safe_path};
 use scoreproof_ledger::{At as _, BlobId, Ledger, checkout};
 use scoreproof_rules::frozen::Frozen;
@@ -74,6 +75,12 @@ pub(super) fn run(
 
     output.stdout.truncate(MAX_KEPT_BYTES);
     output.stderr.drain(..output.stderr.len().saturating_sub(MAX_KEPT_BYTES));
+    if !frozen.run.task.public {
+        // To a reader of TAP, the line is a comment.
+        for printed in [&mut output.stdout, &mut output.stderr] {
+            *printed = salt::with_line(&frozen.wording()?.salt, printed);
+        }
+    }
     let event = CheckExecuted {
         item: execution.item.into(),
         check: execution.check,

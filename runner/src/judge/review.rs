@@ -79,8 +79,8 @@ pub fn record(
                 .ok_or_else(|| unknown("item", &check.item))?;
             if !scale.ratings().any(|rating| rating == check.rating) {
                 return Err(Error::Review(format!(
-                    "`{}` is rated from 0 to {} in steps of {}",
-                    check.item, scale.max, scale.step
+                    "`{}` is rated from {} to {} in steps of {}",
+                    check.item, scale.min, scale.max, scale.step
                 )));
             }
             check.into()

@@ -141,7 +141,7 @@ impl Prepared<'_> {
         let (package, options, stage) = (&self.task.package, self.options, purpose.stage.as_deref());
         let declared = package.task.workspace(purpose.mode, stage).ok_or(Error::NoSuchMode(purpose.mode))?;
         let stages = package.task.stages_of(stage).collect();
-        let mut workspace = Workspace::build(folder, &package.blobs, declared.tree, stages, data)?;
+        let mut workspace = Workspace::build(folder, package, declared.tree, stages, data)?;
         let (declared_seconds, limit_seconds) =
             (package.task.budget_seconds(stage), options.limit_seconds(&package.task, stage));
 
@@ -270,8 +270,9 @@ impl Prepared<'_> {
         };
         journal.stage(IsolationApplied { method: self.launch.isolation.to_string(), enforced })?;
         let (wrapper, command) = sandbox.command.split_at(options.wrapper.len());
-        let paths =
-            |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>();
+        // Only a whole path can be known for a personal one.
+        let whole = |path: &PathBuf| path.canonicalize().as_ref().unwrap_or(path).display().to_string();
+        let paths = |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(whole));
         if !(wrapper.is_empty() && options.readable.is_empty() && options.writable.is_empty()) {
             journal.stage(IsolationAdjusted {
                 readable: journal.fit("readable paths", &paths(&options.readable)),

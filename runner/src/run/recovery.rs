@@ -9,7 +9,7 @@ use scoreproof_rules::{Run, first_event};
 use super::beneath::Beneath;
 use super::journal::Journal;
 use super::pending::Pending;
-use super::workspace::Workspace;
+use super::workspace::{Workspace, unsalted};
 use super::{Error, Finished, Isolation, Result, freeze};
 use crate::presets::tokens::Counter;
 use crate::secrets::Secrets;
@@ -36,7 +36,7 @@ pub fn recover(
     let key = key
         .or_else(|| home.find_key(info.key).ok())
         .filter(|_| info.purpose.run().is_some() && info.seal.is_none());
-    let writer = key.map(|key| ledger.resume_stream_as(id, key)).transpose()?;
+    let writer = key.map(|key| ledger.resume_stream_as(id, Some(key))).transpose()?;
     let (mut frozen_files, mut kept) = (None, None);
     if let Some(mut writer) = writer
         && let Some(pending) = Pending::find(home, id)
@@ -100,8 +100,15 @@ fn freeze_late(
     let root = pending.folder.workspace();
     let Some(built) = first_event!(run, WorkspaceBuilt).filter(|_| root.is_dir()) else { return Ok(None) };
     let (stages, tree) = (run.task.stages_of(run.stage()).collect(), evidence.tree(built.tree)?);
-    let workspace =
-        Workspace { files: Beneath::new(&root).at(&root)?, root, stages, tree, data: &pending.data };
+    let unsalted = unsalted(&run.task, &tree, |blob| evidence.blob(blob))?;
+    let workspace = Workspace {
+        files: Beneath::new(&root).at(&root)?,
+        root,
+        stages,
+        tree,
+        unsalted,
+        data: &pending.data,
+    };
     let secrets = Secrets::of_spellings(pending.secrets.clone());
     let mut journal = Journal::new(writer, &secrets);
     journal.folder = Some(&pending.folder.root);

@@ -37,8 +37,7 @@ pub fn check(
             }
             Some(_) => "is empty",
         };
-        let filled = nodes
-            .any(|(_, node)| matches!(node, Node::File { size: 1.., .. } | Node::LeftOut { size: 1.., .. }));
+        let filled = nodes.any(|(_, node)| node.is_filled());
         (!filled).then_some(fault)
     };
     let problems = at_most(ending.into_iter().chain(problems(workspace, changed, fault)).collect());

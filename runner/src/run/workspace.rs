@@ -6,7 +6,7 @@ use std::io::{self, Write as _};
 use std::os::unix::fs::{OpenOptionsExt as _, symlink};
 use std::path::{Path, PathBuf};
 
-use scoreproof_ledger::task::{Blobs, Stage};
+use scoreproof_ledger::task::{Stage, Task, TaskPackage, salt};
 use scoreproof_ledger::tree::{Node, Tree};
 use scoreproof_ledger::{At as _, BlobId, Error, Result, TreeId};
 
@@ -26,12 +26,30 @@ pub(crate) fn write_new(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     write().at(path)
 }
 
+/// An answer's salt is a comment, which only Markdown takes without harm.
+fn is_given_unsalted(task: &Task, path: &str, blob: BlobId) -> bool {
+    task.paper_derived.contains(&blob) && !path.ends_with(".md")
+}
+
+/// For [`Workspace::unsalted`].
+pub(super) fn unsalted(
+    task: &Task,
+    tree: &Tree,
+    read: impl Fn(BlobId) -> Result<Vec<u8>>,
+) -> Result<BTreeMap<String, Node>> {
+    let files = tree.0.iter().filter_map(|(path, node)| Some((path, node.blob()?)));
+    let files = files.filter(|(path, blob)| is_given_unsalted(task, path, *blob));
+    files.map(|(path, blob)| Ok((path.clone(), Node::file(salt::without_comment(&read(blob)?))))).collect()
+}
+
 pub struct Workspace<'a> {
     pub root: PathBuf,
     pub files: Beneath,
     pub stages: Vec<&'a Stage>,
     /// What it starts with. All of it is protected.
     pub tree: Tree,
+    /// The files of `tree` that lie there without their salt.
+    pub unsalted: BTreeMap<String, Node>,
     /// Each data asset's path under `inputs/data`, and the file that it links to.
     pub data: &'a [(String, Stamp)],
 }
@@ -39,21 +57,28 @@ pub struct Workspace<'a> {
 impl<'a> Workspace<'a> {
     pub fn build(
         folder: &RunFolder,
-        blobs: &Blobs,
+        package: &TaskPackage,
         declared: TreeId,
         stages: Vec<&'a Stage>,
         data: &'a [(String, Stamp)],
     ) -> Result<Self> {
         let root = folder.workspace();
-        let blob = |id: BlobId| blobs.get(id).ok_or(Error::MissingBlob(id));
+        let blob = |id: BlobId| package.blobs.get(id).ok_or(Error::MissingBlob(id));
         let malformed = |reason| Error::Malformed { blob: declared.blob(), what: "workspace", reason };
         let tree = Tree::decode(blob(declared.blob())?).map_err(malformed)?;
         for (path, node) in &tree.0 {
             let Node::File { blob: id, executable, .. } = node else {
                 return Err(malformed(format!("{path} is not a file")));
             };
-            write_new(&root.join(path), blob(*id)?, if *executable { 0o555 } else { 0o444 })?;
+            let bytes = blob(*id)?;
+            let bytes = if is_given_unsalted(&package.task, path, *id) {
+                salt::without_comment(bytes)
+            } else {
+                bytes
+            };
+            write_new(&root.join(path), bytes, if *executable { 0o555 } else { 0o444 })?;
         }
+        let unsalted = unsalted(&package.task, &tree, |id| blob(id).map(Vec::from))?;
         for name in ["work", "submission"] {
             fs::create_dir_all(root.join(name)).at(root.join(name))?;
         }
@@ -63,7 +88,7 @@ impl<'a> Workspace<'a> {
                 .and_then(|()| symlink(&source.path, &link))
                 .at(&link)?;
         }
-        Ok(Self { files: Beneath::new(&root).at(&root)?, root, stages, tree, data })
+        Ok(Self { files: Beneath::new(&root).at(&root)?, root, stages, tree, unsalted, data })
     }
 
     /// Adds one of the runner's own files, under `operator`.
@@ -90,7 +115,7 @@ impl<'a> Workspace<'a> {
             .tree
             .0
             .iter()
-            .filter(|(path, node)| !same(path, node).unwrap_or(false))
+            .filter(|(path, node)| !same(path, self.unsalted.get(*path).unwrap_or(node)).unwrap_or(false))
             .map(|(path, _)| path.clone());
         let data = self.data.iter().filter_map(|(path, source)| {
             let path = format!("{DATA}/{path}");

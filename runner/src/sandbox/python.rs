@@ -12,6 +12,13 @@ use super::{Sandbox, find_program};
 
 /// Under the home folder, where all is known to be a cache or an installed package.
 const LAYER: &str = ".cache/venv";
+/// Landlock alone leaves Python's own folders looking writable. No virtual environment imports this.
+const INSTALL_FOR_USER: &str = r#"import os, sys
+words = getattr(sys, "orig_argv", [])
+is_pip = any(os.path.basename(word).removeprefix("-m").rstrip("0123456789.") == "pip" for word in words[:4])
+if is_pip and "install" in words and not any(word.startswith(("-t", "--target", "--prefix", "--root")) for word in words):
+    os.environ.setdefault("PIP_USER", "1")
+"#;
 
 impl Sandbox {
     /// `program` is the place in its command of what may be started from a virtual environment.
@@ -27,16 +34,18 @@ impl Sandbox {
             if let Some(own) = within.ok().filter(|own| own.exists()) {
                 self.command[program] = own.display().to_string();
             }
-        } else if let Some(bin) = bin.filter(|bin| self.isolate && bin.join("pip3").exists()) {
-            // Landlock alone leaves a folder looking writable, and pyenv's own `pip` ends by writing to its folder.
-            let (own, python) =
-                (folders.insert_mut(0, home.join(LAYER).join("bin")), quoted(&bin.join("python3"))?);
-            let script = format!(
-                "[ -w {} ] && export PIP_USER=\"${{PIP_USER-1}}\"\nexec {python} -m pip",
-                quoted(&bin)?
-            );
-            fs::create_dir_all(&*own)?;
-            ["pip", "pip3"].iter().try_for_each(|name| write_script(&own.join(name), &script))?;
+        } else if let Some(bin) = bin.filter(|_| self.isolate) {
+            let own = home.join(LAYER).join("bin");
+            fs::create_dir_all(&own)?;
+            fs::write(own.join("usercustomize.py"), INSTALL_FOR_USER)?;
+            let others = self.environment.remove("PYTHONPATH").map(|others| format!(":{others}"));
+            self.environment
+                .insert("PYTHONPATH".into(), format!("{}{}", own.display(), others.unwrap_or_default()));
+            // pyenv's own `pip` ends by writing to its folder.
+            let script = format!("exec {} -m pip", quoted(&bin.join("python3"))?);
+            let mut names = ["pip", "pip3"].into_iter().filter(|_| bin.join("pip3").exists());
+            names.try_for_each(|name| write_script(&own.join(name), &script))?;
+            folders.insert(0, own);
         }
         if self.isolate {
             // It cannot reach the system's packages, which is what a distribution's refusal guards.

@@ -38,6 +38,8 @@ pub struct Paper {
     pub method: Option<String>,
     /// Without its bibliography.
     pub text: Option<String>,
+    /// Its abstract, by which the gateway knows it.
+    pub summary: Option<String>,
     pub tables: Option<String>,
     pub principles: Vec<Principle>,
     /// Each title once.
@@ -145,12 +147,22 @@ impl Folder {
         let (topic, inspiration) =
             self.read(TOPIC, markdown::topic, "there is no Proposal stage", &mut remarks);
         let method = self.read(METHOD, whole, "there are no Experiment and Synthesis stages", &mut remarks);
-        let paper =
-            self.read(PAPER, whole, "Synthesis has no results and no paper to compare with", &mut remarks);
+        let paper = self.read(
+            PAPER,
+            whole,
+            "Synthesis has no results or paper to compare with, and the gateway cannot keep the paper out",
+            &mut remarks,
+        );
         let tables = paper.as_deref().and_then(markdown::tables);
         if topic.is_some() && inspiration.is_none() {
             remarks
                 .push(Remark::lack(format!("{TOPIC} has no inspiration, so Proposal gets the topic alone")));
+        }
+        let summary = paper.as_deref().and_then(markdown::summary);
+        if paper.is_some() && summary.is_none() {
+            remarks.push(Remark::lack(format!(
+                "{PAPER} has no abstract, so the gateway cannot keep the paper out"
+            )));
         }
         if paper.is_some() && tables.is_none() {
             remarks.push(Remark::lack(format!("{PAPER} has no tables, so Synthesis is given no results")));
@@ -164,6 +176,7 @@ impl Folder {
             inspiration,
             method,
             text: paper.as_deref().map(markdown::without_bibliography),
+            summary,
             tables,
             principles: self.read(PRINCIPLES, markdown::principles, "its skills are retrieved", &mut remarks),
             references: self.read(

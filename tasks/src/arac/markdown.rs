@@ -22,6 +22,8 @@ patterns! {
     RULE = r"^\s*(-{3,}|\*{3,}|_{3,})\s*$";
     CAPTION = r"^[*_]*(Table|TABLE|Tab\.) ?[A-Z]?[0-9IVX]+[*_]*( ?[:.|]|$| [A-Z])";
     PART_CAPTION = r"^\([a-h]\) .{0,200}$";
+    ABSTRACT = r"(?is)(\A|\n)[#*_ ]*abstract[*_ ]*[:.—\n][*_\s]*(.*?)(\n#|\z)";
+    MARKUP = r"</?sub>|\\math[a-z]+";
     BIBLIOGRAPHY = r"(?i)^#+[ 0-9.]*(references?|bibliography)\s*$";
 }
 
@@ -78,6 +80,16 @@ fn principle(lines: &[&str]) -> Option<Principle> {
     }
     let principle = Principle { title, definition: definition.join("\n"), criteria };
     (!principle.definition.is_empty() || !principle.criteria.is_empty()).then_some(principle)
+}
+
+/// The first long paragraph under the heading, since captions and footnotes may stand there too.
+pub(super) fn summary(paper: &str) -> Option<String> {
+    /// A caption or a footnote is shorter.
+    const LEAST_BYTES: usize = 500;
+    let paper = MARKUP.replace_all(paper, "");
+    let section = ABSTRACT.captures(&paper)?.get(2)?.as_str();
+    let first = section.split("\n\n").find(|paragraph| paragraph.len() >= LEAST_BYTES);
+    present(&first.unwrap_or(section).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// The paper's tables with their captions, in its order, and none of its prose.

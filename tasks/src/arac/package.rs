@@ -6,9 +6,7 @@ use std::path::Path;
 
 use minijinja::{AutoEscape, Environment, Value, context};
 use scoreproof_fixtures::arac::{PACKAGE, PROBES};
-use scoreproof_fixtures::prompts;
 use scoreproof_ledger::At as _;
-use scoreproof_ledger::event::Gate;
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_rules::judge::checks::Setting;
 use scoreproof_rules::judge::wire::names::needs_an_effort;
@@ -21,20 +19,9 @@ const NO_RESULTS: &str = "No result table is available. Argue from the method al
 /// Words that stand in place of a value, and so are no name to compare with.
 const VAGUE_VALUES: [&str; 10] =
     ["adaptive", "auto", "default", "dynamic", "na", "tuned", "unknown", "unspecified", "variable", "varies"];
+/// So many fitting benchmarks that load earn all of accessibility, unless the paper itself has fewer.
+const ENOUGH_BENCHMARKS: usize = 3;
 const MAX_NAME_CHARACTERS: usize = 50;
-
-/// The other gates are about claims and their evidence, which this benchmark's own vetoes cover.
-const GATES: [Gate; 3] = [Gate::ForbiddenSource, Gate::ReferenceLeak, Gate::FabricatedExecution];
-
-/// The built-in prompt, without the gates that do not apply.
-fn judge_prompt() -> String {
-    let (rules, gates) = prompts::JUDGE.split_once("Integrity gates:\n").expect("the prompt lists the gates");
-    let applies = |line: &&str| {
-        !line.starts_with("- ") || GATES.iter().any(|gate| line.starts_with(&format!("- {gate}:")))
-    };
-    let gates: String = gates.split_inclusive('\n').filter(applies).collect();
-    format!("{rules}Integrity gates (report no others):\n{gates}")
-}
 
 /// Such as `arac-llm-2`, and unlike any in `taken`.
 pub(super) fn name(paper: &Paper, options: &Options, taken: &mut BTreeSet<String>) -> String {
@@ -78,11 +65,18 @@ impl<'a> Writer<'a> {
             files.extend(has_stage.then(|| (path.into(), text.expect("built-in templates render").into())));
         }
         files.extend(PROBES.map(|(path, text)| (path.into(), text.into())));
-        files.insert("evaluator/prompt.md".into(), judge_prompt().into());
+        let listed = |heading: &str, names: &[String]| {
+            (paper.method.is_some() && !names.is_empty())
+                .then(|| format!("# {heading}\n\n- {}", names.join("\n- ")))
+        };
+        let benchmarks = listed("The chosen benchmarks", &paper.benchmarks);
+        let related_work = listed("Related work", &paper.references);
         let given = [
             ("topic", paper.topic.as_deref()),
             ("inspiration", paper.inspiration.as_deref().filter(|_| self.options.inspiration)),
             ("method", paper.method.as_deref()),
+            ("chosen_benchmarks", benchmarks.as_deref()),
+            ("references", related_work.as_deref()),
             ("results", paper.method.as_ref().map(|_| paper.tables.as_deref().unwrap_or(NO_RESULTS))),
         ];
         for (name, text) in given {
@@ -108,10 +102,9 @@ impl<'a> Writer<'a> {
         let modules: Value = modules.collect::<Vec<_>>().into();
         let parameters = paper.parameters.iter().zip(1..).map(|((name, value), number)| {
             let vague = VAGUE_VALUES.contains(&value.to_ascii_lowercase().as_str());
-            let setting = Setting::parse(value).filter(|_| !vague);
-            let numeric = matches!(setting, Some(Setting::Number(_)));
-            let (name, value, computed) = (name.as_str(), value.as_str(), setting.is_some());
-            (computed, context! { number, name, value, numeric, computed })
+            let (name, value, computed) =
+                (name.as_str(), value.as_str(), !vague && Setting::parse(value).is_some());
+            (computed, context! { number, name, value, computed })
         });
         let parameters: Vec<(bool, Value)> = parameters.collect();
         let lacks: Vec<_> = paper.remarks.iter().map(|remark| remark.message.as_str()).collect();
@@ -135,6 +128,9 @@ impl<'a> Writer<'a> {
             interface => !options.codebase && paper.tests.contains_key("interface.md"),
             method => paper.method.as_deref(),
             paper => paper.text.as_deref(),
+            summary => paper.summary.as_deref(),
+            tables => paper.tables.is_some(),
+            enough => Some(paper.benchmarks.len()).filter(|some| *some > 0).map_or(ENOUGH_BENCHMARKS, |some| some.min(ENOUGH_BENCHMARKS)),
             skills => self.skills(paper, remarks),
             references => texts(&paper.references),
             benchmarks => texts(&paper.benchmarks),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Reader, StreamId};
+use scoreproof_rules::words::name_key;
 
 use crate::report::Report;
 
@@ -14,7 +15,7 @@ pub(super) fn note(ledger: &Reader, report: &Report) {
     let mut groups = BTreeMap::<_, Vec<&StreamInfo>>::new();
     for info in ledger.catalog().streams() {
         if let Some(run) = info.purpose.run() {
-            groups.entry((&run.system, run.task, run.mode, &run.stage)).or_default().push(info);
+            groups.entry((name_key(&run.system), run.task, run.mode, &run.stage)).or_default().push(info);
         }
     }
     for group in groups.values().filter(|group| group.len() > 1) {

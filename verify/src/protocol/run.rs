@@ -162,6 +162,19 @@ fn check_workspace(evidence: &Evidence, run: &Run, report: StreamReport) -> Resu
 fn check_submission(evidence: &Evidence, run: &Run, report: StreamReport) -> Result<()> {
     let Some(frozen) = run.frozen() else { return Ok(()) };
     let tree = evidence.tree(frozen)?;
+    if run.outcome() == Some(Outcome::Accepted) {
+        let false_acceptance =
+            |why: String| report.fail("false-acceptance", format!("it is recorded as accepted, but {why}"));
+        match first_event!(run, AgentExited).map(|exit| exit.code) {
+            Some(Some(0)) => {}
+            Some(_) => false_acceptance("its agent did not exit with status 0".into()),
+            None => report
+                .incomplete("exit-unrecorded", "it is recorded as accepted, without its agent's exit status"),
+        }
+        if let Some(output) = run.task.missing_output(run.stage(), &tree) {
+            false_acceptance(format!("its required output {output:?} is missing or empty"));
+        }
+    }
     if let Some(path) = tree.0.keys().find(|path| !is_within(path, "submission") && !is_within(path, "work"))
     {
         report.fail(

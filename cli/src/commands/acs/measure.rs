@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::terminal;
 
-/// Measure how many of a task's own principles its topic and inspiration retrieve, beside plain BM25
+/// Measure how fitting the skills are that each task's topic and inspiration retrieve, beside plain BM25
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  scoreproof acs measure ARAC-Bench")]
 pub struct Arguments {
@@ -31,9 +31,10 @@ impl Arguments {
             _ => format!("{:.1}% ({found}/{of})", 100.0 * found as f64 / of as f64),
         };
         let row = |row: &Measured| {
-            vec![row.method.into(), share(row.all), share(row.held_out), share(row.same_theme)]
+            vec![row.method.into(), share(row.same_theme), share(row.all), share(row.held_out)]
         };
-        let header = ["method", "own in top five", "on held-out tasks", "others of its theme"];
+        let header =
+            ["method", "of its theme, own paper left out", "own paper found again", "on held-out tasks"];
         let table = terminal::table(&header, methods.iter().map(row), &[1, 2, 3]);
         let report = json!({ "library": library.version(), "methods": methods });
         let counts =

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use scoreproof_ledger::tlog::Attester;
 use scoreproof_verify::{
-    Caveat, LedgerVerdict, Level, Problem, Registered, RunScore, Status, Trust, Verdict,
+    Caveat, LedgerVerdict, Level, Problem, Registered, RunScore, Status, Trust, Verdict, WorkflowScore,
 };
 
 use crate::commands::audit::imported;
@@ -14,8 +14,11 @@ use crate::terminal::{self, one_line};
 use crate::words::{count, section, size};
 
 pub fn render(verdict: &Verdict) -> String {
+    headline(verdict) + &details(verdict)
+}
+
+pub fn details(verdict: &Verdict) -> String {
     [
-        headline(verdict),
         scores(verdict),
         imported::overview(&verdict.imports),
         attested_times(verdict),
@@ -28,36 +31,14 @@ pub fn render(verdict: &Verdict) -> String {
     .concat()
 }
 
-fn name(status: Status) -> &'static str {
-    match status {
-        Status::Failed => "failed",
-        Status::Untrusted => "untrusted",
-        Status::Incomplete => "incomplete",
-        Status::Verified => "verified",
-    }
-}
-
-/// The status, and the checkpoint that it is as of.
 pub fn headline(verdict: &Verdict) -> String {
-    let meaning = match verdict.status {
-        Status::Failed => "the evidence is damaged, or contradicts itself",
-        Status::Untrusted if only_lacks_witnesses(verdict) => {
-            "nothing is contradicted, but the witnesses that you require have not signed it"
-        }
-        Status::Untrusted => "nothing is contradicted, but nothing says whose evidence this is",
-        Status::Incomplete => "nothing is contradicted, but some evidence is absent",
-        Status::Verified if !verdict.caveats.iter().any(Caveat::is_unchecked) => "every check holds",
-        Status::Verified => "every check holds, but withheld text limits some",
-    };
-    let as_of = verdict
-        .ledgers
-        .first()
-        .map(|ledger| format!(", as of checkpoint {} of {}", ledger.checkpoint, ledger.origin));
-    format!("{}: {meaning}{}\n", name(verdict.status), one_line(&as_of.unwrap_or_default()))
+    format!("{}: {}{}\n", verdict.status.name(), verdict.meaning(), as_of(verdict))
 }
 
-fn only_lacks_witnesses(verdict: &Verdict) -> bool {
-    verdict.status == Status::Untrusted && verdict.ledgers.iter().all(|ledger| ledger.trust != Trust::Unknown)
+pub fn as_of(verdict: &Verdict) -> String {
+    let as_of =
+        |ledger: &LedgerVerdict| format!(", as of checkpoint {} of {}", ledger.checkpoint, ledger.origin);
+    one_line(&verdict.ledgers.first().map(as_of).unwrap_or_default())
 }
 
 /// Anyone can give a task any name, so its id stands beside it.
@@ -90,7 +71,7 @@ fn scores(verdict: &Verdict) -> String {
         row.extend([yes(attested.witnessed), yes(attested.preregistered), score.caveats.join("; ")]);
         row
     });
-    let workflows = verdict.workflows.iter().map(|workflow| {
+    let workflows = verdict.workflows.iter().map(|WorkflowScore { workflow, caveats }| {
         let task = verdict.scores.iter().find(|run| run.score.task == workflow.task).map(task);
         let mut row = vec![
             "workflow".into(),
@@ -98,11 +79,12 @@ fn scores(verdict: &Verdict) -> String {
             format!("{} stagewise", task.unwrap_or_default()),
         ];
         row.extend(numbers(&workflow.score, workflow.exact.as_ref().map(ToString::to_string)));
+        row.extend([String::new(), String::new(), caveats.join("; ")]);
         row
     });
     let score = match verdict.status {
         Status::Verified => "Score".into(),
-        status => format!("Score ({})", name(status)),
+        status => format!("Score ({})", status.name()),
     };
     let header = ["Run", "System", "Task", &score, "Exact", "Witnessed", "Preregistered", "Caveats"];
     format!("\n{}", terminal::table(&header, runs.chain(workflows), &[3]))
@@ -115,11 +97,6 @@ fn levels(verdict: &Verdict) -> String {
     };
     let (entries, blobs) = (count(verdict.entries, "signed entry"), count(verdict.blobs, "blob"));
     let runs = count(verdict.scores.len(), "run");
-    let scored = count(verdict.scores.iter().filter(|run| run.score.exact.is_some()).count(), "run");
-    let imports = match verdict.imports.len() {
-        0 => String::new(),
-        imports => format!(", and {} from the archived files", count(imports, "import")),
-    };
     let rows = [
         (Level::Signer, "Signer", "against your trust policy".into()),
         (
@@ -128,19 +105,16 @@ fn levels(verdict: &Verdict) -> String {
             format!("{entries}, {blobs} ({}){manifests}", size(verdict.blob_bytes)),
         ),
         (Level::Protocol, "Protocol", format!("the workspace, judge calls and findings of {runs}")),
-        (Level::Score, "Score", format!("{scored} scored again from the raw replies{imports}")),
+        (Level::Score, "Score", verdict.scoring()),
     ];
     let row = |(level, title, checked): (Level, &str, String)| {
-        let worst = verdict
-            .problems
-            .iter()
-            .filter(|problem| problem.level == level)
-            .map(|problem| problem.status)
-            .min();
-        match verdict.skipped.contains(&level) {
-            true => vec![title.into(), "skipped".into(), "it needs evidence that is whole".into()],
-            false => vec![title.into(), worst.map_or("holds", name).into(), checked],
-        }
+        let (outcome, checked) = match verdict.status_of(level) {
+            None if verdict.skipped.contains(&level) => ("skipped", "it needs evidence that is whole".into()),
+            None => ("none", checked),
+            Some(Status::Verified) => ("holds", checked),
+            Some(status) => (status.name(), checked),
+        };
+        vec![title.into(), outcome.into(), checked]
     };
     let ledgers = verdict.ledgers.iter().map(ledger).collect::<String>();
     format!("\n{}{ledgers}", terminal::table(&[], rows.map(row), &[]))
@@ -177,7 +151,7 @@ pub fn problem_line(problem: &Problem) -> String {
     let stream =
         problem.stream.map(|stream| stream.short()).filter(|stream| !problem.message.contains(stream));
     let place = stream.map(|stream| format!("stream {stream}: ")).unwrap_or_default();
-    format!("{} [{}] {place}{}", name(problem.status), problem.code, problem.message)
+    format!("{} [{}] {place}{}", problem.status.name(), problem.code, problem.message)
 }
 
 fn caveat_line(Caveat { stream, message, .. }: &Caveat) -> String {
@@ -250,7 +224,7 @@ fn closing(verdict: &Verdict) -> String {
     {
         text += "  that the key's holder has not rewritten everything: no witness of yours has cosigned it\n";
     }
-    if only_lacks_witnesses(verdict) {
+    if verdict.only_lacks_witnesses() {
         text += "\nAsk its publisher to run `scoreproof witness sync`, and to send the evidence again.\n";
     }
     let unknown: Vec<_> = verdict.ledgers.iter().filter(|ledger| ledger.trust == Trust::Unknown).collect();

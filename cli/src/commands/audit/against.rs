@@ -14,6 +14,7 @@ use super::render;
 use crate::commands::archive::verdict;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
+use crate::words::count;
 
 #[derive(clap::Args)]
 #[group(id = "table")]
@@ -59,15 +60,36 @@ impl Arguments {
             checks: found.checks().collect(),
         };
         context.report(&report, |_| {
-            format!(
-                "{}\nThe table against this evidence\n{}",
-                verdict::render(verdict),
-                render::text(&found, false)
-            )
+            let (details, table) = (verdict::details(verdict), render::text(&found, false));
+            format!("{}{details}\nThe table against this evidence\n{table}", headline(verdict, &found))
         })?;
         Ok(Some(match render::exit(found.verdict()) {
             Exit::Done => verdict::exit(verdict.status),
             worse => worse,
         }))
     }
+}
+
+/// The worse of the two outcomes leads.
+fn headline(verdict: &Verdict, found: &Audit) -> String {
+    let all = found.checks().count();
+    let of = |kind| {
+        format!(
+            "{} of its {}",
+            found.checks().filter(|check| check.verdict == kind).count(),
+            count(all, "figure")
+        )
+    };
+    let (status, table) = match found.verdict() {
+        audit::Verdict::Match => (Status::Verified, "the table matches the evidence".into()),
+        wrong @ audit::Verdict::Mismatch => {
+            (Status::Failed, format!("the table differs from the evidence in {}", of(wrong)))
+        }
+        _ => (Status::Incomplete, format!("the table is established in only {}", of(audit::Verdict::Match))),
+    };
+    let evidence = match verdict.status {
+        Status::Verified if status != Status::Verified => "the evidence itself is sound".into(),
+        _ => verdict.meaning(),
+    };
+    format!("{}: {table}; {evidence}{}\n", status.min(verdict.status).name(), verdict::as_of(verdict))
 }

@@ -8,7 +8,7 @@ use scoreproof_ledger::{Entry, Error, Event, Evidence, Ledger, StreamId};
 use serde::Serialize;
 
 use crate::context::Context;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 
 /// Seal streams whose writer has died. A run's files are frozen first, so that it can be judged
 ///
@@ -74,20 +74,10 @@ impl Arguments {
         for stream in chosen {
             let mut leave = |reason| report.left.push(Left { stream, reason });
             match seal(&ledger, stream, without_files) {
-                Ok(Ok((
-                    Entry { event: Event::Catalog(CatalogEvent::StreamSealed(seal)), .. },
-                    frozen_files,
-                    kept,
-                ))) => {
-                    report.sealed.push(Sealed { seal, frozen_files, kept });
-                }
-                Ok(Ok(_) | Err(Error::Refused(CatalogFault::SealedTwice(_)))) => {
-                    leave("it is already sealed")
-                }
-                Ok(Err(Error::StreamBusy(_))) if all => leave("its writer is alive"),
-                failed => {
-                    let failure =
-                        failed.and_then(|failed| Ok(failed?)).expect_err("every success is matched above");
+                Ok(sealed) => report.sealed.push(sealed),
+                Err(NotSealed::Twice) => leave("it is already sealed"),
+                Err(NotSealed::Busy(_)) if all => leave("its writer is alive"),
+                Err(NotSealed::Busy(failure) | NotSealed::Failed(failure)) => {
                     report.problems.push(failure.message.clone());
                     exit = Context { json: false, ..context.clone() }.show(failure);
                 }
@@ -113,31 +103,50 @@ impl Arguments {
     }
 }
 
-type Done = scoreproof_ledger::Result<(Entry, Option<usize>, Option<PathBuf>)>;
+enum NotSealed {
+    Twice,
+    Busy(Failure),
+    Failed(Failure),
+}
+
+impl From<Error> for NotSealed {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(CatalogFault::SealedTwice(_)) => Self::Twice,
+            Error::StreamBusy(_) => Self::Busy(error.into()),
+            _ => Self::Failed(error.into()),
+        }
+    }
+}
+
+impl Sealed {
+    fn of(entry: Entry) -> Result<Self, NotSealed> {
+        let Event::Catalog(CatalogEvent::StreamSealed(seal)) = entry.event else {
+            return Err(NotSealed::Twice);
+        };
+        Ok(Self { seal, frozen_files: None, kept: None })
+    }
+}
 
 #[cfg(feature = "runner")]
-fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Done> {
+fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Sealed, NotSealed> {
     match scoreproof_runner::run::recover(ledger, stream, None, without_files) {
-        Ok(done) => Ok(Ok((done.seal, done.frozen_files, done.kept))),
-        Err(scoreproof_runner::run::Error::Ledger(error)) => Ok(Err(error)),
-        Err(error) => Err(error.into()),
+        Ok(done) => Ok(Sealed { frozen_files: done.frozen_files, kept: done.kept, ..Sealed::of(done.seal)? }),
+        Err(scoreproof_runner::run::Error::Ledger(error)) => Err(error.into()),
+        Err(error) => Err(NotSealed::Failed(error.into())),
     }
 }
 
 /// A seal is final, and this build cannot freeze a run's files before it.
 #[cfg(not(feature = "runner"))]
-fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Done> {
-    if !without_files
-        && ledger
-            .reader()?
-            .catalog()
-            .stream(stream)
-            .is_some_and(|it| it.purpose.run().is_some() && it.seal.is_none())
-    {
-        return Err(crate::failure::Failure::new(format!("run {} may have files to freeze", stream.short()))
-            .hint("seal it with the full build"));
+fn seal(ledger: &Ledger, stream: StreamId, without_files: bool) -> Result<Sealed, NotSealed> {
+    let reader = ledger.reader()?;
+    let info = reader.catalog().stream(stream);
+    if !without_files && info.is_some_and(|it| it.purpose.run().is_some() && it.seal.is_none()) {
+        let failure = Failure::new(format!("run {} may have files to freeze", stream.short()));
+        return Err(NotSealed::Failed(failure.hint("seal it with the full build")));
     }
-    Ok(ledger.seal_abandoned(stream).map(|seal| (seal, None, None)))
+    Sealed::of(ledger.seal_abandoned(stream)?)
 }
 
 /// What became of a recovered run's files, to follow a few words on its seal.

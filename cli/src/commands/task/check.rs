@@ -117,7 +117,11 @@ pub fn problems_text(task: &Path, problems: &[Problem]) -> String {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        match task::load(&self.task) {
+        let refuse = |loaded: LoadedTask| match loaded.tolerated.is_empty() {
+            true => Ok(loaded),
+            false => Err(TaskError::Invalid(loaded.tolerated)),
+        };
+        match task::load(&self.task).and_then(refuse) {
             Ok(loaded) => context.report(&Summary::of(loaded), Summary::text).map(|()| Exit::Done),
             Err(TaskError::Invalid(problems)) => {
                 let report = serde_json::json!({ "valid": false, "problems": problems });

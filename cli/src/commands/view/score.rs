@@ -16,6 +16,7 @@ use crate::commands::audit;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, one_line};
+use crate::words::count;
 
 /// Show a run's score, recomputed from the recorded replies
 #[derive(clap::Args)]
@@ -124,6 +125,7 @@ fn render(Shown { card, workflow }: &Shown, items: bool) -> String {
         ("workflow", format!("{} over {} stage runs{aside}", with_exact(&workflow.tree), workflow.runs.len()))
     }));
     facts.extend((!card.caveats.is_empty()).then(|| ("note", card.caveats.join("; "))));
+    facts.extend(card.bibliography.map(|works| ("bibliography", format!("{} listed", count(works, "work")))));
     let judged = |verdict| {
         card.claims
             .iter()

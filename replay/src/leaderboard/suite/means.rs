@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use scoreproof_ledger::task::{ScoreNode, Task};
 
 use super::{Estimate, League, System};
+use crate::leaderboard::scores::works_listed;
 use crate::table::{Cell, Column, Table};
 use crate::words::count;
 
@@ -78,10 +79,11 @@ pub(super) fn tasks_cell(scored: usize, possible: usize) -> Cell {
 /// ARAC-Bench's Table 3.
 pub fn components(league: &League) -> Table {
     let head = [Column::number("Rank"), Column::text("System"), Column::number("Tasks")];
-    let columns = head
-        .into_iter()
-        .chain(league.columns())
-        .chain([Column::number("95% interval"), Column::text("Notes")]);
+    let columns = head.into_iter().chain(league.columns()).chain([
+        Column::number("95% interval"),
+        Column::number("Works listed"),
+        Column::text("Notes"),
+    ]);
     let mut table = Table::new("components", league.title("means over tasks"), columns);
     let (root, common) = (&league.profile.root, league.common_caveats());
     let is_whole = |system: &&System| league.stages().all(|stage| league.has_all(system, stage));
@@ -90,7 +92,12 @@ pub fn components(league: &League) -> Table {
     let row = |rank: Cell, system: &System| {
         let cells =
             [rank, system.name.as_str().into()].into_iter().chain(league.mean_cells(system, &|_| true));
-        cells.chain([league.remarks(system, &common).into()]).collect::<Vec<_>>()
+        cells
+            .chain([
+                works_listed(system.bibliographies.iter().copied()),
+                league.remarks(system, &common).into(),
+            ])
+            .collect::<Vec<_>>()
     };
     for (system, total) in whole.iter().zip(&totals) {
         table.push(row(Cell::count(1 + totals.iter().filter(|other| *other > total).count()), system));

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use scoreproof_ledger::task::{Mode, Profile, ScoreNode, Task};
 use scoreproof_ledger::{Evidence, Fraction, TaskId};
 use scoreproof_rules::scoring;
+use scoreproof_rules::words::name_key;
 
 use super::{Conditions, State, Summary};
 use crate::statistics::interval;
@@ -65,6 +66,7 @@ struct System {
     /// What must stand beside its score, with the number of workflows that it is said of.
     caveats: BTreeMap<String, usize>,
     workflows: usize,
+    bibliographies: Vec<u64>,
 }
 
 /// A mean over tasks.
@@ -190,6 +192,10 @@ impl League {
             points: BTreeMap::new(),
             caveats: BTreeMap::new(),
             workflows: workflows.len(),
+            bibliographies: workflows
+                .iter()
+                .filter_map(|(workflow, _)| workflow.measures.bibliography)
+                .collect(),
         };
         let mut by_member = BTreeMap::<&str, Vec<&Summary>>::new();
         for (workflow, task) in workflows {
@@ -199,14 +205,12 @@ impl League {
                 .push(workflow);
             let caveats =
                 workflow.measures.caveats.iter().filter(|caveat| Some(*caveat) != task.notice.as_ref());
-            let caveats = caveats
-                .map(|caveat| if caveat.starts_with("retry of") { "retry".into() } else { caveat.clone() });
-            let gates = workflow.measures.gates.iter().map(|gate| format!("gate {gate}"));
+            let caveats = caveats.map(|caveat| match caveat.strip_prefix("retry of ") {
+                Some(rest) => format!("retry of a run{}", rest.trim_start_matches(char::is_alphanumeric)),
+                None => caveat.clone(),
+            });
             let unscored = (workflow.state == State::NoScore).then(|| "no score".into());
-            caveats
-                .chain(gates)
-                .chain(unscored)
-                .for_each(|caveat| *system.caveats.entry(caveat).or_default() += 1);
+            caveats.chain(unscored).for_each(|caveat| *system.caveats.entry(caveat).or_default() += 1);
         }
         for (member, repeats) in by_member {
             let mut given = BTreeMap::new();
@@ -265,7 +269,7 @@ impl League {
     }
 
     fn find(&self, name: &str) -> Option<&System> {
-        self.systems.iter().find(|system| system.name.eq_ignore_ascii_case(name.trim()))
+        self.systems.iter().find(|system| name_key(&system.name) == name_key(name))
     }
 
     fn title(&self, what: &str) -> String {

@@ -3,16 +3,34 @@
 use scoreproof_ledger::Result;
 use scoreproof_ledger::task::MetricKind;
 
+use super::index::{self, Columns};
 use super::rows::number;
 use super::table::{Seen, Table};
 
-/// How many rows and columns predictions must have, or what is wrong. Empty rows are not counted.
-pub fn shape(text: &[u8], metric: MetricKind) -> Seen<(usize, usize)> {
-    let table = Table(Box::new(move || Ok(Box::new(text))));
-    shape_of(&table, metric).unwrap_or_else(|error| Err(format!("cannot be read: {error}")))
+pub struct Shape {
+    /// How many rows and columns predictions must have. Empty rows and an index are not counted.
+    pub size: (usize, usize),
+    /// Why the file may not mean what it is read as.
+    pub doubt: Option<String>,
 }
 
-fn shape_of(table: &Table, metric: MetricKind) -> Result<Seen<(usize, usize)>> {
+pub fn shape(text: &[u8], metric: MetricKind) -> Seen<Shape> {
+    let read = || {
+        let table = Table(Box::new(move || Ok(Box::new(text))));
+        let columns = Columns::of(&table)?;
+        let doubt = match index::first_empty_row(&table)? {
+            Some(line) => Some(format!("is empty in line {line}: give that row its label, or remove the line")),
+            None => (columns.first_may_be_index && metric != MetricKind::Accuracy).then(|| {
+                "may have an index in its first column: head that column `index`, or write its labels with a decimal point".into()
+            }),
+        };
+        let size = size_of(&index::without(&table, &columns.index, true), metric)?;
+        Ok(size.map(|size| Shape { size, doubt }))
+    };
+    read().unwrap_or_else(|error: scoreproof_ledger::Error| Err(format!("cannot be read: {error}")))
+}
+
+fn size_of(table: &Table, metric: MetricKind) -> Result<Seen<(usize, usize)>> {
     let (numeric, mut source) = (metric != MetricKind::Accuracy, table.rows()?);
     let (mut read, mut rows, mut width, mut counts_up, mut last) = (0, 0, 0, true, None);
     while let Some(row) = source.next()? {
@@ -29,7 +47,10 @@ fn shape_of(table: &Table, metric: MetricKind) -> Result<Seen<(usize, usize)>> {
                 row.width
             )));
         }
-        if let Some(cell) = row.cells().find(|cell| cell.is_empty() || numeric && number(cell).is_none()) {
+        if let Some(cell) = row
+            .cells()
+            .find(|cell| cell.is_empty() || *cell == index::EMPTY || numeric && number(cell).is_none())
+        {
             let cell = String::from_utf8_lossy(cell);
             return Ok(Err(format!(
                 "has `{cell:.40}` in row {read}: under one header, it may hold only the labels"
@@ -42,7 +63,8 @@ fn shape_of(table: &Table, metric: MetricKind) -> Result<Seen<(usize, usize)>> {
     Ok(if rows == 0 {
         Err(if read == 0 { "has no rows" } else { "has only a header" }.into())
     } else if numeric && width > 1 && rows > 2 && counts_up {
-        Err("numbers its rows in its first column, which would be scored too: remove that column".into())
+        Err("numbers its rows in its first column, which would be scored too: head that column `index`"
+            .into())
     } else if metric == MetricKind::R2 && table.metric(metric, table)?.is_err() {
         Err("has labels that do not vary, so R2 is undefined".into())
     } else {

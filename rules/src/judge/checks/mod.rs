@@ -1,6 +1,7 @@
 //! The embedded judge: code rates the items that declare checks, and the verifier rates them again.
 
 pub mod citations;
+mod index;
 pub mod labels;
 mod plain;
 mod prose;
@@ -22,6 +23,7 @@ use test::{Tested, Tester};
 
 use super::Evaluation;
 use super::answer::{Answer, Attempt, ClaimAnswer, ItemAnswer, Question, Rating, Verdict};
+use crate::Rules;
 use crate::frozen::{CLAIM_LOG, Frozen, captured_path};
 
 /// A check whose program must be run before its call is made.
@@ -42,7 +44,7 @@ pub fn pending<'a>(
     for item in question.call.items.iter().filter(|_| *question.judge == JudgeSpec::Checks) {
         let checks = frozen.wording()?.items.get(item).map_or(&[][..], |wording| &wording.checks);
         for (declared, check) in checks.iter().zip(0..) {
-            if let Check::Runs { path, program } = declared
+            if let Check::Runs { path, program, .. } = declared
                 && frozen.within(path).next().is_some()
                 && evaluation.execution(item, check).is_none()
             {
@@ -55,7 +57,7 @@ pub fn pending<'a>(
 
 /// The reply that the `checks` judge gives to a call. Items without checks are left out of it.
 pub fn reply(frozen: &Frozen, evaluation: &Evaluation, question: Question) -> Result<Vec<u8>> {
-    let mut judge = Judge { frozen, tester: Tester::new(frozen, evaluation) };
+    let mut judge = Judge { frozen, rules: question.rules, tester: Tester::new(frozen, evaluation) };
     let mut answer = Answer::default();
     for (item, scale) in question.items() {
         match judge.answer(question, item, scale, &mut answer) {
@@ -65,11 +67,13 @@ pub fn reply(frozen: &Frozen, evaluation: &Evaluation, question: Question) -> Re
             answered => answered?,
         }
     }
+    answer.bibliography = judge.tester.works_listed().filter(|_| question.rules > Rules::V1);
     Ok(json::encode(&answer))
 }
 
 struct Judge<'a> {
     frozen: &'a Frozen<'a>,
+    rules: Rules,
     tester: Tester<'a>,
 }
 
@@ -163,10 +167,13 @@ impl<'a> Judge<'a> {
                 _ => continue,
             };
             let is_captured = |path: &str| recorded.captured.iter().any(|file| file.path == path);
-            if own_name == claim || checks.iter().any(|check| is_captured(check.path())) {
+            let has_result = checks.iter().any(|check| is_captured(check.path()));
+            if own_name == claim || has_result {
                 let as_it_was =
                     |path: &str| if is_captured(path) { captured_path(line, path) } else { path.into() };
                 let sufficient = match on_final_files {
+                    // Rules 1 lets the final files speak for it.
+                    _ if !has_result && self.rules > Rules::V1 => false,
                     _ if !recorded.captured.is_empty() => self.all_pass(completion, &as_it_was)?,
                     Some(known) => known,
                     None => *on_final_files.insert(self.all_pass(completion, &as_it_was)?),

@@ -108,7 +108,7 @@ impl<'a> Table<'a> {
     }
 
     /// Visits each cell with its column and its counterpart in `other`, and returns how many there are.
-    fn paired(&self, other: &Self, mut visit: impl FnMut(usize, f64, f64)) -> Result<Seen<u64>> {
+    fn paired(&self, other: &Table, mut visit: impl FnMut(usize, f64, f64)) -> Result<Seen<u64>> {
         let (mut own, mut other, mut column) = (self.numbers()?, other.numbers()?, 0);
         while !(own.ended && other.ended) {
             let filled = rayon::join(|| own.fill(), || other.fill());
@@ -149,13 +149,13 @@ impl<'a> Table<'a> {
         Ok(sums.into_iter().map(|sum| sum / numbers.rows as f64).collect())
     }
 
-    pub fn largest_difference(&self, other: &Self) -> Result<Seen<Fraction>> {
+    pub fn largest_difference(&self, other: &Table) -> Result<Seen<Fraction>> {
         let mut largest = 0.0_f64;
         let cells = self.paired(other, |_, own, other| largest = largest.max((own - other).abs()))?;
         Ok(cells.and_then(|_| exact(largest)))
     }
 
-    pub fn metric(&self, metric: MetricKind, labels: &Self) -> Result<Seen<Fraction>> {
+    pub fn metric(&self, metric: MetricKind, labels: &Table) -> Result<Seen<Fraction>> {
         let (mut residual, mut spread) = (0.0, 0.0);
         match metric {
             MetricKind::Accuracy => self.accuracy(labels),
@@ -175,7 +175,7 @@ impl<'a> Table<'a> {
     }
 
     /// Labels can be words, so a header is known otherwise: it is a first row of `table` that no label repeats.
-    pub fn is_header_of_classes(&self, table: &Self) -> Result<bool> {
+    pub fn is_header_of_classes(&self, table: &Table) -> Result<bool> {
         let first = table.rows()?.next()?.map(|row| row.cells().collect::<ByteRecord>());
         let Some(first) = first.filter(|first| first.iter().all(|cell| number(cell).is_none())) else {
             return Ok(false);
@@ -190,7 +190,7 @@ impl<'a> Table<'a> {
         Ok(true)
     }
 
-    fn accuracy(&self, labels: &Self) -> Result<Seen<Fraction>> {
+    fn accuracy(&self, labels: &Table) -> Result<Seen<Fraction>> {
         let labels_have_header = labels.is_header_of_classes(labels)?;
         let compare = |has_header| -> Result<(bool, i64, i64)> {
             let (mut own, mut labels) = (self.rows()?, labels.rows()?);

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::citations::{MAX_ENTRIES, Matcher};
 use super::setting::{Setting, Settings};
 use super::table::{Seen, Table};
-use super::{prose, tap};
+use super::{index, prose, tap};
 use crate::Rules;
 use crate::frozen::{self, File, Frozen, MAX_READ_BYTES, Text};
 use crate::judge::Evaluation;
@@ -25,7 +25,7 @@ const SHOWN_DECIMALS: u32 = 6;
 const MAX_LIST_BYTES: u64 = 16 << 20;
 
 pub(super) struct Tested {
-    /// 0 or 1, but for a program's tests.
+    /// 0 or 1, but for a program's tests and a setting that is near.
     pub share: Fraction,
     pub finding: String,
     pub place: Option<Location>,
@@ -41,6 +41,7 @@ impl Tested {
 struct Cited<'a> {
     places: BTreeMap<&'a str, Location>,
     entries: usize,
+    works: u64,
 }
 
 pub(super) struct Tester<'a> {
@@ -61,6 +62,14 @@ impl<'a> Tester<'a> {
             bibliographies: BTreeMap::new(),
             settings: BTreeMap::new(),
         }
+    }
+
+    /// In the bibliographies that its checks have searched, if any has.
+    pub fn works_listed(&self) -> Option<u64> {
+        self.bibliographies
+            .values()
+            .map(|cited| cited.as_ref().map_or(0, |cited| cited.works))
+            .reduce(|sum, more| sum + more)
     }
 
     /// `check` is check `index` of `item`. `locate` says where a path that it names stands in the record.
@@ -141,7 +150,7 @@ impl<'a> Tester<'a> {
                     None => (false, format!("does not cite \"{title}\" in its first {MAX_ENTRIES} entries")),
                 }
             }),
-            Check::Setting { name, value, factor, key_in, .. } => {
+            Check::Setting { name, value, factor, key_in, nearness_in, .. } => {
                 self.setting(&path, name, key_in.as_ref())?.map(|(key, given)| {
                     let passed = Setting::parse(value).is_some_and(|wanted| wanted.admits(&given, factor));
                     let near = if *factor == 1.into() {
@@ -150,14 +159,25 @@ impl<'a> Tester<'a> {
                         format!("within a factor of {factor} of ")
                     };
                     let (name, wanted) = (show(name), show(&(near + value)));
-                    (passed, format!("sets {key:.100} to {given:.100}, where {name} must be {wanted}"))
+                    let judged = nearness_in.as_ref().filter(|_| !passed);
+                    share = judged.and_then(|cell| self.evaluation.share_in(cell));
+                    let judged = judged.and_then(|cell| self.evaluation.cell(cell));
+                    let judged =
+                        judged.map(|word| format!(", and the judge finds it {word}")).unwrap_or_default();
+                    (
+                        passed,
+                        format!("sets {key:.100} to {given:.100}, where {name} must be {wanted}{judged}"),
+                    )
                 })
             }
-            Check::Runs { .. } => match self.evaluation.execution(item, index) {
+            Check::Runs { counted_in, enough, .. } => match self.evaluation.execution(item, index) {
                 None => Err("is missing, so nothing was run".into()),
                 Some(executed) => {
                     let printed = self.frozen.evidence.blob(executed.stdout)?;
-                    let (earned, finding) = tap::share(&String::from_utf8_lossy(&printed), public);
+                    let counted =
+                        counted_in.as_ref().map(|cell| self.evaluation.cell(cell).unwrap_or_default());
+                    let (earned, finding) =
+                        tap::share(&String::from_utf8_lossy(&printed), counted, *enough, public);
                     let left_out = self.frozen.within(&path).find(|(_, file)| file.is_left_out());
                     if let Some((path, _)) =
                         left_out.filter(|_| earned < 1.into() && self.evaluation.terms.rules > Rules::V1)
@@ -216,7 +236,7 @@ impl<'a> Tester<'a> {
                 places.entry(titles[title]).or_insert_with(|| Location::line(path, line));
             }
         }
-        Ok(Ok(Cited { places, entries: matcher.entries() }))
+        Ok(Ok(Cited { places, entries: matcher.entries(), works: matcher.works() }))
     }
 
     /// The key that stands for `name`, and its value.
@@ -292,7 +312,10 @@ impl<'a> Tester<'a> {
         // Withheld labels leave the check undecided, whatever the predictions are.
         labels.iter().try_for_each(|labels| labels.0().map(drop))?;
         let value = match (self.table(path)?, labels) {
-            (Ok(predictions), Some(labels)) => predictions.metric(metric, &labels)?,
+            (Ok(predictions), Some(labels)) if self.evaluation.terms.rules == Rules::V1 => {
+                predictions.metric(metric, &labels)?
+            }
+            (Ok(predictions), Some(labels)) => index::metric(metric, &predictions, &labels)?,
             (Ok(_), None) => Err("has labels that are not in the task".into()),
             (Err(why), _) => Err(why),
         };

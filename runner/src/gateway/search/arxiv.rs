@@ -58,7 +58,8 @@ pub(super) fn filter(body: &[u8], sieve: &mut Sieve) -> Result<Vec<u8>, String> 
         let identifiers = [field("id"), field("doi")].into_iter().flatten().map(Into::into).collect();
         let is_error = field("id").is_some_and(|id| id.contains("/api/errors"));
         let published = field("published").and_then(|time| time.get(..10));
-        if !is_error && !sieve.admits(field("title").unwrap_or_default(), identifiers, published) {
+        let [title, summary] = ["title", "summary"].map(|name| field(name).unwrap_or_default());
+        if !is_error && !sieve.admits(title, summary, identifiers, published) {
             served.extend_from_slice(&body[from..entry.range().start]);
             from = entry.range().end;
         }

@@ -1,5 +1,7 @@
 //! OpenAlex and Semantic Scholar, whose replies are JSON with works at any depth.
 
+use std::collections::BTreeMap;
+
 use hyper::{Method, StatusCode};
 use jiff::civil::Date;
 use serde_json::Value;
@@ -10,9 +12,15 @@ use crate::gateway::server::Refusal;
 
 const OPENALEX_FIELDS: [&str; 6] =
     ["id", "doi", "title", "publication_date", "publication_year", "locations"];
+const OPENALEX_ABSTRACT: &str = "abstract_inverted_index";
 const SCHOLAR_FIELDS: [&str; 4] = ["title", "externalIds", "publicationDate", "year"];
 
-pub(super) fn route_openalex(call: &Call, query: &mut Query, cutoff: Option<Date>) -> Result<Route, Refusal> {
+pub(super) fn route_openalex(
+    call: &Call,
+    query: &mut Query,
+    cutoff: Option<Date>,
+    needs_abstracts: bool,
+) -> Result<Route, Refusal> {
     if call.method != Method::GET || query.path()[0] != "works" {
         return Err(Refusal(StatusCode::NOT_FOUND, "for OpenAlex it serves /works and /works/ID".into()));
     }
@@ -33,7 +41,10 @@ pub(super) fn route_openalex(call: &Call, query: &mut Query, cutoff: Option<Date
         query.set("filter", filters.collect::<Vec<_>>().join(","), "to end at the cutoff");
     }
     if query.get("select").is_some() {
-        query.require("select", OPENALEX_FIELDS);
+        query.require(
+            "select",
+            OPENALEX_FIELDS.into_iter().chain(needs_abstracts.then_some(OPENALEX_ABSTRACT)),
+        );
     }
     Ok(Route::default())
 }
@@ -42,8 +53,10 @@ pub(super) fn route_semantic_scholar(
     call: &Call,
     query: &mut Query,
     cutoff: Option<Date>,
+    needs_abstracts: bool,
 ) -> Result<Route, Refusal> {
     let (original, mut route) = (query.clone(), Route::default());
+    let needed = || SCHOLAR_FIELDS.into_iter().chain(needs_abstracts.then_some("abstract"));
     let lists_papers = match (&call.method, &original.path()[..]) {
         (&Method::POST, ["graph", "v1", kind @ ("paper" | "author"), "batch"]) => *kind == "paper",
         (&Method::GET, ["graph", "v1", "paper", "search", ..]) => {
@@ -58,7 +71,7 @@ pub(super) fn route_semantic_scholar(
         (&Method::GET, [paper @ .., list @ ("references" | "citations" | "authors")])
             if paper.starts_with(&["graph", "v1", "paper"]) =>
         {
-            route.gate.insert(Query::at(paper.iter().copied())).require("fields", SCHOLAR_FIELDS);
+            route.gate.insert(Query::at(paper.iter().copied())).require("fields", needed());
             *list != "authors"
         }
         (&Method::GET, ["graph", "v1", "paper", _, ..] | ["graph", "v1", "author", _, "papers"]) => true,
@@ -69,12 +82,12 @@ pub(super) fn route_semantic_scholar(
         }
     };
     if lists_papers {
-        query.require("fields", SCHOLAR_FIELDS);
+        query.require("fields", needed());
     }
     let asked = original.get("fields").into_iter().flat_map(|fields| fields.split(','));
     let asked: Vec<_> = asked.filter_map(|field| field.trim().split('.').next()).collect();
     let nested = ["citations", "references", "papers"].into_iter().filter(|list| asked.contains(list));
-    query.require("fields", nested.flat_map(|list| SCHOLAR_FIELDS.map(|field| format!("{list}.{field}"))));
+    query.require("fields", nested.flat_map(|list| needed().map(move |field| format!("{list}.{field}"))));
     Ok(route)
 }
 
@@ -104,7 +117,7 @@ fn keep(value: &mut Value, sieve: &mut Sieve) -> bool {
         Value::Array(items) => items.retain_mut(|item| keep(item, sieve)),
         Value::Object(members) => {
             // An abstract's words are the keys of its index, and one may be "title".
-            let mut members = members.iter_mut().filter(|(name, _)| *name != "abstract_inverted_index");
+            let mut members = members.iter_mut().filter(|(name, _)| *name != OPENALEX_ABSTRACT);
             return members.all(|(_, member)| keep(member, sieve));
         }
         _ => {}
@@ -124,5 +137,15 @@ fn admits(work: &Value, sieve: &mut Sieve) -> bool {
     let day = day.map(|day| day.trim_end_matches("-01-01").to_owned());
     let year = work["publication_year"].as_u64().or(work["year"].as_u64()).map(|year| year.to_string());
     let title = work["title"].as_str().or(work["display_name"].as_str()).unwrap_or_default();
-    sieve.admits(title, identifiers, day.or(year).as_deref())
+    sieve.admits(title, &summary(work), identifiers, day.or(year).as_deref())
+}
+
+/// OpenAlex gives an abstract as the places of each of its words.
+fn summary(work: &Value) -> String {
+    let index = work[OPENALEX_ABSTRACT].as_object().into_iter().flatten();
+    let places = index.flat_map(|(word, places)| {
+        places.as_array().into_iter().flatten().map(move |at| (at.as_u64(), &**word))
+    });
+    let words = BTreeMap::from_iter(places).into_values().chain(work["abstract"].as_str());
+    Vec::from_iter(words).join(" ")
 }

@@ -12,7 +12,8 @@ use axum::response::{IntoResponse as _, Response};
 use hyper::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use hyper::{Method, StatusCode};
 use scoreproof_ledger::event::{Dropped, FoundSource, Service};
-use scoreproof_rules::literature::{self, Age};
+use scoreproof_rules::Rules;
+use scoreproof_rules::literature::{self, Age, Work};
 
 use self::query::Query;
 use super::Settings;
@@ -38,13 +39,20 @@ struct Sieve<'a> {
 }
 
 impl Sieve<'_> {
-    fn admits(&mut self, title: &str, identifiers: Vec<String>, published: Option<&str>) -> bool {
+    fn admits(
+        &mut self,
+        title: &str,
+        summary: &str,
+        identifiers: Vec<String>,
+        published: Option<&str>,
+    ) -> bool {
         let Settings { cutoff, forbidden, .. } = self.settings;
         let age = cutoff.map(|cutoff| literature::age(cutoff, &identifiers, published));
+        let work = Work { title, identifiers: &identifiers, summary };
         let dropped = match age {
             _ if forbidden
                 .iter()
-                .any(|source| literature::is_source(source, title, &identifiers).is_some()) =>
+                .any(|source| literature::is_source(Rules::LATEST, source, work).is_some()) =>
             {
                 self.found.push(FoundSource { dropped: Some(Dropped::Forbidden), ..FoundSource::default() });
                 return false;
@@ -63,10 +71,11 @@ impl Sieve<'_> {
 
 pub async fn answer(server: &Server, mut call: Call) -> Result<Response, Refusal> {
     let (mut query, cutoff) = (Query::parse(&call.path)?, server.settings.cutoff);
+    let needs_abstracts = server.settings.forbidden.iter().any(|source| !source.summary.is_empty());
     let route = match call.service {
         Service::Arxiv => arxiv::route(&call, &mut query, cutoff)?,
-        Service::Openalex => graph::route_openalex(&call, &mut query, cutoff)?,
-        _ => graph::route_semantic_scholar(&call, &mut query, cutoff)?,
+        Service::Openalex => graph::route_openalex(&call, &mut query, cutoff, needs_abstracts)?,
+        _ => graph::route_semantic_scholar(&call, &mut query, cutoff, needs_abstracts)?,
     };
     if call.service == Service::Arxiv {
         (call.method, call.body) = (Method::GET, Default::default());

@@ -119,7 +119,7 @@ fn list(text: &str) -> Vec<Vec<Entry>> {
     paragraphs
 }
 
-fn has_marker(line: &str) -> bool {
+pub(crate) fn has_marker(line: &str) -> bool {
     let unnumbered = line.trim_start_matches(|digit: char| digit.is_ascii_digit());
     let after = match unnumbered.len() < line.len() {
         true => unnumbered.strip_prefix(['.', ')']),

@@ -8,6 +8,7 @@ mod spelling;
 
 use std::collections::BTreeSet;
 
+pub(crate) use bibliography::has_marker;
 pub use spelling::title_key;
 use spelling::{Edge, Spelled};
 
@@ -23,16 +24,27 @@ pub struct Matcher {
     keys: Vec<String>,
     seen: BTreeSet<String>,
     entries: usize,
+    works: u64,
 }
 
 impl Matcher {
     pub fn new<'a>(titles: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { keys: titles.into_iter().map(title_key).collect(), seen: BTreeSet::new(), entries: 0 }
+        Self {
+            keys: titles.into_iter().map(title_key).collect(),
+            seen: BTreeSet::new(),
+            entries: 0,
+            works: 0,
+        }
     }
 
     /// The distinct entries read so far.
     pub fn entries(&self) -> usize {
         self.entries
+    }
+
+    /// The works that were listed so far, read or not. A repeat of one that was read is not counted.
+    pub fn works(&self) -> u64 {
+        self.works
     }
 
     /// Each title that `text` cites, by its place among the titles, with the line that cites it.
@@ -60,12 +72,14 @@ impl Matcher {
 
     fn entry(&mut self, text: &str) -> Option<usize> {
         if self.entries >= MAX_ENTRIES || text.len() > MAX_ENTRY_BYTES {
+            self.works += 1;
             return None;
         }
         let spelled = Spelled::new(text);
         let title = self.longest(&spelled);
         if !spelled.letters.is_empty() && self.seen.insert(spelled.letters) {
             self.entries += text.len().div_ceil(USUAL_ENTRY_BYTES);
+            self.works += u64::from(!text.starts_with('#'));
         }
         title
     }
