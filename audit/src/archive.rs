@@ -6,16 +6,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::bundle::{Scanner, Source};
-use scoreproof_ledger::event::{ImportEvent, ImportedFile, Purpose};
-use scoreproof_ledger::files::name_of;
-use scoreproof_ledger::{BlobId, Error, Event, Evidence, Ledger, StreamId};
-use scoreproof_rules::imported::{Import, Summary};
+use scoreproof_ledger::event::{ImportEvent, ImportedFile, Purpose, WrapResults};
+use scoreproof_ledger::{BlobId, Error, Event, Evidence, Ledger, StreamId, StreamWriter};
+use scoreproof_rules::imported::{Detail, Import, Summary};
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::Result;
 use super::error::At as _;
-use super::results::{Content, Found, entries};
+use super::results::{Content, Files, Found, Readers, VERSION};
 
 /// Those past this many show at export, once the first are dealt with.
 const MAX_CREDENTIALS: usize = 20;
@@ -27,6 +26,9 @@ pub struct ResultFile(Found);
 
 /// Result files that were read whole, and are ready to be archived.
 pub struct Prepared {
+    /// The names to rank it under, in place of those that its files give.
+    pub task: Option<String>,
+    pub system: Option<String>,
     format: &'static str,
     files: Vec<(ImportedFile, PathBuf)>,
     events: Vec<ImportEvent>,
@@ -64,32 +66,35 @@ impl ResultFile {
         Ok(Found::below(path)?.into_iter().map(|(_, found)| found.map(Self)).collect())
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0.path
+    /// Its own path first.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.0.paths
     }
 
     /// With `quotes`, entries quote questions, answers and replies, unless a file holds a credential.
     /// `None` for a file that has no result in it, such as a bare rubric.
     pub fn prepare(&self, quotes: bool) -> Result<Option<Prepared>> {
-        let Found { format, path, paths } = &self.0;
-        let (copies, main) = (tempfile::tempdir().at("the temporary folder")?, name_of(path));
-        let names = [&main].into_iter().chain(paths.keys().filter(|name| **name != main));
-        let copy = |(index, name): (usize, &String)| {
+        let Found { format, paths } = &self.0;
+        let (copies, path) = (tempfile::tempdir().at("the temporary folder")?, &paths[0]);
+        let copy = |(index, (name, path)): (usize, (String, &PathBuf))| {
             let copy = copies.path().join(index.to_string());
-            let size = std::fs::copy(&paths[name], &copy).at(paths[name].display())?;
-            let blob = BlobId::of_file(&copy).at(paths[name].display())?;
-            Ok((ImportedFile { name: name.clone(), blob, size }, copy))
+            let size = std::fs::copy(path, &copy).at(path.display())?;
+            Ok((ImportedFile { name, blob: BlobId::of_file(&copy).at(path.display())?, size }, copy))
         };
-        let files = names.enumerate().map(copy).collect::<Result<Vec<_>>>()?;
-        let contents = files.iter().map(|(file, copy)| (file, Content::Path(copy.clone()))).collect();
-        let (events, credentials) = rayon::join(|| entries::derive(format, contents), || credentials(&files));
-        let mut events = events.at(path.display())?;
-        let credentials = credentials.at(path.display())?;
+        let files =
+            Files::names(paths).into_iter().zip(paths).enumerate().map(copy).collect::<Result<Vec<_>>>()?;
+        let contents =
+            Files::of(files.iter().map(|(file, copy)| (file.name.clone(), Content::Path(copy.clone()))));
+        let (results, credentials) =
+            rayon::join(|| (format.read)(&contents, Detail::Samples), || credentials(&files));
+        let (results, credentials) = (results.at(path.display())?, credentials.at(path.display())?);
+        let mut events = results.events(files.iter().map(|(file, _)| file.clone()), VERSION);
         if !quotes || !credentials.is_empty() {
             events = events.into_iter().map(ImportEvent::unquoted).collect();
         }
-        let has_results = events.iter().any(|event| matches!(event, ImportEvent::ImportedCheck(_)));
-        Ok(has_results.then_some(Prepared {
+        Ok(results.rubric.is_none_or(|rubric| rubric.graded).then_some(Prepared {
+            task: None,
+            system: None,
             format: format.name,
             files,
             events,
@@ -115,16 +120,40 @@ fn credentials(files: &[(ImportedFile, PathBuf)]) -> io::Result<Vec<Credential>>
 
 impl Prepared {
     fn purpose(&self) -> Purpose {
-        Purpose::Import { format: self.format.into(), name: self.files[0].0.name.clone() }
+        Purpose::Import {
+            format: self.format.into(),
+            name: self.files[0].0.name.clone(),
+            task: self.task.clone(),
+            system: self.system.clone(),
+        }
     }
 
-    /// Adds them to `ledger`, unless it has a whole import of these very entries.
+    /// Adds them to `ledger`, unless it has a whole import of these very files.
     pub fn archive(mut self, ledger: &Ledger) -> scoreproof_ledger::Result<Archived> {
         let (credentials, earlier) = (std::mem::take(&mut self.credentials), self.earlier(ledger)?);
         let id = earlier.map_or_else(|| self.write(ledger), Ok)?;
-        let import =
-            Import::load(&Evidence::new(vec![ledger.reader()?]), id)?.expect("it was opened as an import");
-        Ok(Archived { summary: import.summary(), new: earlier.is_none(), credentials })
+        let evidence = Evidence::new(vec![ledger.reader()?]);
+        let import = Import::load(&evidence, id)?.expect("it was opened as an import");
+        let summary = import.summary(import.read(&evidence, Some(&Readers), Detail::Checks).ok().as_ref());
+        Ok(Archived { summary, new: earlier.is_none(), credentials })
+    }
+
+    /// Adds the files to the stream of the wrapped run that wrote them.
+    pub fn add_to(self, writer: &mut StreamWriter) -> scoreproof_ledger::Result<()> {
+        self.store(writer.blobs())?;
+        writer.stage(WrapResults { format: self.format.into() })?;
+        self.files.iter().try_for_each(|(file, _)| writer.stage(file.clone()).map(drop))?;
+        writer.commit().map(drop)
+    }
+
+    fn store(&self, blobs: &scoreproof_ledger::BlobBatch) -> scoreproof_ledger::Result<()> {
+        for (_, path) in &self.files {
+            let mut blob = blobs.writer()?;
+            let copied = File::open(path).and_then(|mut file| io::copy(&mut file, &mut blob));
+            scoreproof_ledger::At::at(copied, path)?;
+            blob.finish();
+        }
+        blobs.commit()
     }
 
     fn earlier(&self, ledger: &Ledger) -> scoreproof_ledger::Result<Option<StreamId>> {
@@ -138,9 +167,10 @@ impl Prepared {
             }
             let same = |import: Import| {
                 let mut pairs = import.events.iter().zip(&self.events);
+                let is_older = import.results().is_some_and(|results| results.rules != VERSION);
                 import.whole
-                    && import.events.len() == self.events.len()
-                    && pairs.all(|(one, other)| one.is_same(other))
+                    && import.files().eq(self.files.iter().map(|(file, _)| file))
+                    && (is_older || pairs.all(|(one, other)| one.is_same(other)))
             };
             if Import::load(&evidence, info.id)?.is_some_and(same) {
                 return Ok(Some(info.id));
@@ -152,14 +182,7 @@ impl Prepared {
     /// Writes one stream, and seals it.
     fn write(self, ledger: &Ledger) -> scoreproof_ledger::Result<StreamId> {
         // The files go first: on a full disk, no stream is left half written.
-        let blobs = ledger.blobs();
-        for (_, path) in &self.files {
-            let mut blob = blobs.writer()?;
-            let copied = File::open(path).and_then(|mut file| io::copy(&mut file, &mut blob));
-            scoreproof_ledger::At::at(copied, path)?;
-            blob.finish();
-        }
-        blobs.commit()?;
+        self.store(&ledger.blobs())?;
         let mut writer = ledger.open_stream(self.purpose())?;
         for (event, count) in self.events.into_iter().zip(1..) {
             writer.stage(Event::Import(event))?;

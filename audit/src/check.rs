@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use scoreproof_ledger::Sha256;
 use scoreproof_ledger::event::JudgeFailures;
 pub use scoreproof_ledger::event::{AuditVerdict as Verdict, ImportedCheck as Check};
+use scoreproof_rules::external::Main;
+use scoreproof_rules::imported::Rubric;
 use serde::Serialize;
 
 /// The checks of one or several files.
@@ -24,19 +25,18 @@ pub struct Source {
     pub judge_failures: Vec<JudgeFailures>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rubric: Option<Rubric>,
+    /// What its samples give, for each system in it.
+    pub scores: Vec<Score>,
     #[serde(skip)]
     pub checks: Vec<Check>,
 }
 
-/// The rubric that a file was graded under, or that it is.
 #[derive(Clone, Debug, Serialize)]
-pub struct Rubric {
-    /// It outlives edits to the rubric.
-    pub id: String,
-    pub sha256: Sha256,
-    /// Of its ids and weights, without the wording.
-    pub structure: Sha256,
-    pub graded: bool,
+pub struct Score {
+    pub task: String,
+    pub system: Option<String>,
+    #[serde(flatten)]
+    pub main: Main,
 }
 
 impl Source {
@@ -47,6 +47,7 @@ impl Source {
             notes,
             judge_failures: Vec::new(),
             rubric: None,
+            scores: Vec::new(),
             checks,
         }
     }

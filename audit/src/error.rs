@@ -25,16 +25,20 @@ pub enum Fault {
     Damaged(String),
     #[error("it holds no table with a header and numbers")]
     NoTable,
-    #[error("it is not an Inspect log, lm-eval results or a graded PaperBench tree")]
+    #[error("it is not a result file of any tool that is known here")]
     NotResults,
     #[error("it holds lm-eval samples, and the results file that they belong to is not beside it")]
     SamplesAlone,
-    #[error("it holds no Inspect log, lm-eval results or graded PaperBench tree")]
+    #[error("it holds no result file of any tool that is known here")]
     NoResultsInFolder,
     #[error("the evidence holds no run to check it against")]
     NoRuns,
     #[error("{0}")]
     NoColumns(String),
+    #[error("{0}")]
+    NoEntries(String),
+    #[error("{0}")]
+    Expected(String),
     /// The table can be read in more than one way, or a cell in none.
     #[error("{0}")]
     Unclear(String),

@@ -18,11 +18,13 @@
 
 mod against;
 mod archive;
+mod averages;
 mod check;
 mod columns;
 mod error;
 mod possible;
 mod printed;
+mod published;
 mod ranking;
 mod relations;
 mod results;
@@ -36,13 +38,13 @@ use std::path::Path;
 
 pub use against::audit_against;
 pub use archive::{Archived, Credential, Prepared, ResultFile};
-pub use check::{Audit, Check, Rubric, Source, Verdict};
+pub use check::{Audit, Check, Score, Source, Verdict};
 pub use columns::{NamedProfile, read_profile_file};
 use error::At as _;
 pub use error::{Error, Fault, Result};
 pub use ranking::read_ranking;
 pub use relations::audit_relations;
-pub use results::entries::Readers;
+pub use results::Readers;
 use table::Table;
 
 const MAX_TABLE_BYTES: u64 = 16 << 20;
@@ -89,52 +91,76 @@ pub fn audit(path: &Path, options: &Options) -> Result<Audit> {
     audit_table(path, &read_small(path)?, options)
 }
 
-/// Audits every table in `bytes` that fits a profile. `path` only names them.
+/// Audits every table in `bytes`: by the profile that fits it, or else its averages. `path` only names them.
 pub fn audit_table(path: &Path, bytes: &[u8], options: &Options) -> Result<Audit> {
     let profiles = options.profile.as_ref().map_or(&options.known[..], std::slice::from_ref);
     // One familiar name, such as "Total", is too little to guess a profile from.
     let least = if options.profile.is_some() { 1 } else { 3 };
-    let (mut checks, mut notes) = (Vec::new(), Vec::new());
-    for (table, profile) in fitting_tables(path, bytes, profiles, least, &mut notes)? {
-        let columns = profile.columns(&table)?;
-        notes.extend(profile.figures(&table, &columns, printed::Reading::Narrow)?.notes(&table, &[]));
-        checks.extend(printed::under_both_readings(|reading| {
-            Ok(scores::audit(&table, &profile.figures(&table, &columns, reading)?, options.means).0)
-        })?);
-    }
-    Ok(Source::new(path, "table", notes, checks).into())
+    let check = |table: &Table, found: &mut Source| {
+        match fitting(table, profiles, least) {
+            Some((table, profile)) => {
+                let columns = profile.columns(&table)?;
+                found
+                    .notes
+                    .extend(profile.figures(&table, &columns, printed::Reading::Narrow)?.notes(&table, &[]));
+                found.checks.extend(printed::under_both_readings(|reading| {
+                    Ok(scores::audit(&table, &profile.figures(&table, &columns, reading)?, options.means).0)
+                })?);
+            }
+            None if options.profile.is_none() => found.checks.extend(averages::audit(table)),
+            None => {}
+        }
+        Ok(())
+    };
+    let unfit = |table: &Table| match &options.profile {
+        Some(profile) => no_columns(table, &format!("the profile {}", profile.name())),
+        None => no_columns(table, "a known profile, and no column or row is an average or a total"),
+    };
+    each_table(path, bytes, check, unfit).map(Audit::from)
 }
 
-/// The file's tables, each with the profile that names most of its columns, and at least `least`.
-fn fitting_tables<'a>(
+/// One table that cannot be read hides no other: it is incomplete. `unfit` is the error where none gave a check.
+fn each_table(
     path: &Path,
     bytes: &[u8],
-    profiles: &'a [NamedProfile],
-    least: usize,
-    notes: &mut Vec<String>,
-) -> Result<Vec<(Table, &'a NamedProfile)>> {
-    let best = |table: &Table| {
-        let fits = profiles.iter().rev().map(|profile| (profile.fit(table), profile));
-        fits.max_by_key(|(fit, _)| *fit).filter(|(fit, _)| *fit >= least)
-    };
-    let (mut fitting, mut others) = (Vec::new(), Vec::new());
-    for table in table::read(path, bytes)? {
-        let upright = best(&table).map(|(_, profile)| profile);
-        let turned = if upright.is_none() { table.transposed().ok().flatten() } else { None };
-        match (upright, turned.as_ref().and_then(best).filter(|(fit, _)| *fit > 1).zip(turned)) {
-            (Some(profile), _) => fitting.push((table, profile)),
-            (None, Some(((_, profile), turned))) => fitting.push((turned, profile)),
-            (None, None) => others.push(table),
+    mut check: impl FnMut(&Table, &mut Source) -> Result<()>,
+    unfit: impl Fn(&Table) -> Error,
+) -> Result<Source> {
+    let (mut found, mut errors, mut unchecked) =
+        (Source::new(path, "table", Vec::new(), Vec::new()), Vec::new(), Vec::new());
+    for table in table::read_each(path, bytes)? {
+        let before = found.checks.len();
+        match table.and_then(|table| check(&table, &mut found).map(|()| table)) {
+            Ok(table) => unchecked.extend((found.checks.len() == before).then_some(table)),
+            Err(error) => errors.push(error),
         }
     }
-    if let (true, Some(table)) = (fitting.is_empty(), others.first()) {
-        let names: Vec<&str> = profiles.iter().map(NamedProfile::name).collect();
-        return Err(no_columns(table, &format!("the profile {}", names.join(" or "))));
+    if found.checks.is_empty() {
+        return Err(errors.into_iter().next().unwrap_or_else(|| unfit(&unchecked[0])));
     }
-    notes.extend(
-        others.iter().map(|table| format!("{} is not checked: its columns fit no profile", table.name)),
-    );
-    Ok(fitting)
+    found.notes.extend(unchecked.iter().map(|table| {
+        format!("{} is not checked: nothing is known that its figures follow from", table.name)
+    }));
+    let unreadable = |error: Error| {
+        Check::incomplete(&error.place, "the table", "every figure", "-".into(), error.fault.to_string())
+    };
+    found.checks.extend(errors.into_iter().map(unreadable));
+    Ok(found)
+}
+
+/// The table, upright or turned, with the profile that names most of its columns, and at least `least`.
+fn fitting<'a>(
+    table: &Table,
+    profiles: &'a [NamedProfile],
+    least: usize,
+) -> Option<(Table, &'a NamedProfile)> {
+    let best = |table: &Table, least| {
+        let fits = profiles.iter().rev().map(|profile| (profile.fit(table), profile));
+        fits.max_by_key(|(fit, _)| *fit)
+            .filter(|(fit, _)| *fit >= least)
+            .map(|(_, profile)| (table.clone(), profile))
+    };
+    best(table, least).or_else(|| best(&table.transposed().ok()??, least.max(2)))
 }
 
 fn no_columns(table: &Table, profile: &str) -> Error {

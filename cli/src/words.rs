@@ -33,3 +33,11 @@ pub fn quoted(path: &std::path::Path) -> String {
 pub fn spell(seconds: u64) -> String {
     format!("{:#}", jiff::SignedDuration::from_secs(seconds as i64))
 }
+
+/// Reads the name of a task or a system from an option.
+pub fn name(text: &str) -> Result<String, String> {
+    match text.trim() {
+        name if (1..=200).contains(&name.len()) && !name.contains(char::is_control) => Ok(name.into()),
+        _ => Err("a name is one line of at most 200 bytes".into()),
+    }
+}

@@ -1,37 +1,39 @@
 //! How an import reads, in tables and in a timeline.
 
 use scoreproof_ledger::event::{AuditVerdict, ImportEvent, JudgeFailures};
-use scoreproof_rules::imported::Import;
+use scoreproof_rules::imported::Results;
 
 use crate::table::{Cell, Column, Table};
 
 /// It stands beside every imported score.
 pub const NOTICE: &str = "imported: the signature says who archived these files and when, not who ran them";
 
-/// Its checks and its samples' scores, for a page.
-pub fn tables(import: &Import) -> Vec<Table> {
+/// The checks and the samples' scores of one set of result files, for a page.
+pub fn tables(title: &str, results: &Results) -> Vec<Table> {
     let text = |text: &Option<String>| Cell::from(text.clone());
     let columns = ["Verdict", "Row", "Column", "Stated", "Recomputed", "How"].map(Column::text);
-    let mut checks = Table::new("import-checks", format!("{} ({})", import.name, import.format), columns);
-    checks.notes.push(format!("It is {NOTICE}."));
-    if let Some(results) = import.results() {
-        checks.notes.extend(notes(&results.notes, &results.judge_failures));
-    }
-    for check in import.checks() {
+    let mut checks = Table::new("import-checks", title, columns);
+    checks.notes.extend(notes(&results.summary.notes, &results.summary.judge_failures));
+    for check in &results.checks {
         let verdict = Cell::from(check.verdict.to_string()).strong(check.verdict == AuditVerdict::Mismatch);
         let [row, column, printed, how] =
             [&check.row, &check.column, &check.printed, &check.how].map(|text| Cell::from(&**text));
         checks.push([verdict, row, column, printed, text(&check.recomputed), how]);
     }
-    let columns = ["Sample", "Epoch", "Scorer", "Value", "Question", "Answer", "Explanation"];
+    let columns =
+        ["Sample", "Epoch", "Scorer", "Value", "Question", "Choices", "Target", "Answer", "Explanation"];
     let mut scores = Table::new("import-scores", "Samples", columns.map(Column::text));
-    for score in import.scores() {
+    for (sample, score) in
+        results.samples.iter().flat_map(|sample| sample.scores.iter().map(move |score| (sample, score)))
+    {
         scores.push([
             Cell::from(&*score.sample),
             score.epoch.map(|epoch| Cell::count(epoch as usize)).into(),
             Cell::from(&*score.scorer),
             score.value.as_deref().unwrap_or("no score").into(),
             text(&score.question),
+            sample.choices.join(" | ").into(),
+            text(&sample.target),
             text(&score.answer),
             text(&score.explanation),
         ]);

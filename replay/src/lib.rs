@@ -6,13 +6,14 @@
 //! use scoreproof_replay::leaderboard::{Filter, Leaderboard};
 //!
 //! let evidence = scoreproof_ledger::Evidence::open("../fixtures/bundles/smollm2.zip".as_ref())?;
-//! assert_eq!(Leaderboard::of(&evidence, &Default::default(), &Filter::default())?.workflows.len(), 1);
+//! assert_eq!(Leaderboard::of(&evidence, &Default::default(), &Filter::default(), None)?.workflows.len(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod compare;
 pub mod diagnostics;
 pub mod explain;
+pub mod external;
 pub mod imported;
 pub mod leaderboard;
 pub mod statistics;

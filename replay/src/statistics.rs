@@ -5,7 +5,8 @@ use std::f64::consts::FRAC_PI_2;
 /// Student's 95% interval for the mean. `None` of fewer than two values.
 pub fn interval(values: &[f64]) -> Option<[f64; 2]> {
     let count = values.len() as f64;
-    let quantile = t_quantile(values.len().checked_sub(1).filter(|freedom| *freedom > 0)?);
+    // Past that many, it changes by less than a part in a thousand.
+    let quantile = t_quantile(values.len().checked_sub(1).filter(|freedom| *freedom > 0)?.min(2000));
     let variance = centred(values).iter().map(|deviation| deviation.powi(2)).sum::<f64>() / (count - 1.0);
     let (mean, half_width) = (values.iter().sum::<f64>() / count, quantile * (variance / count).sqrt());
     Some([mean - half_width, mean + half_width])

@@ -1,10 +1,13 @@
 //! The page of a stream that is no run: another tool's results or events, a draft or a sign-off.
 
+use scoreproof_audit::Readers;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, Result};
+use scoreproof_replay::imported::{self, NOTICE};
 use scoreproof_replay::table::Table;
-use scoreproof_rules::imported::Import;
+use scoreproof_rules::external::Wrapped;
+use scoreproof_rules::imported::{Detail, Import};
 use serde_json::{Value, json};
 
 use crate::page::Chunk;
@@ -17,7 +20,8 @@ const MAX_ENTRIES: usize = 10_000;
 pub(crate) fn entry(info: &StreamInfo) -> Value {
     let title = match &info.purpose {
         Purpose::Record { label } => label.clone(),
-        Purpose::Import { format, name } => format!("{name} ({format})"),
+        Purpose::Import { format, name, .. } => format!("{name} ({format})"),
+        Purpose::Wrap(wrap) => format!("{} on {}", wrap.system, wrap.task),
         Purpose::Draft { name } => name.clone(),
         Purpose::SignOff { task } => format!("task {}", task.short()),
         Purpose::Unknown { kind, .. } => format!("{kind}, which this release does not know"),
@@ -28,9 +32,22 @@ pub(crate) fn entry(info: &StreamInfo) -> Value {
 
 /// They stand above its timeline.
 fn tables(evidence: &Evidence, info: &StreamInfo) -> Result<Vec<Table>> {
-    Ok(Import::load(evidence, info.id)?
-        .map(|import| scoreproof_replay::imported::tables(&import))
-        .unwrap_or_default())
+    let sets = match (Import::load(evidence, info.id)?, Wrapped::load(evidence, info.id)?) {
+        (Some(import), _) => {
+            vec![(import.name.clone(), import.read(evidence, Some(&Readers), Detail::Samples))]
+        }
+        (_, Some(wrapped)) => wrapped.assess(evidence, Some(&Readers))?.results,
+        _ => Vec::new(),
+    };
+    let mut tables = Vec::from_iter(
+        sets.iter().flat_map(|(name, read)| read.iter().flat_map(|results| imported::tables(name, results))),
+    );
+    tables
+        .iter_mut()
+        .take(1)
+        .filter(|_| info.purpose.wrap().is_none())
+        .for_each(|first| first.notes.insert(0, format!("It is {NOTICE}.")));
+    Ok(tables)
 }
 
 pub(crate) fn chunks(evidence: &Evidence, info: &StreamInfo) -> Vec<Chunk> {

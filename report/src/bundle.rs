@@ -34,7 +34,7 @@ pub fn export(
     let whole = selection.with_withheld();
     let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
     let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
-    let contents = Contents::of(&selection);
+    let contents = Contents::of(&selection, choice);
     // The page's bytes do not depend on the bundle's name.
     let checked = Checked::of_export(
         &selection,
@@ -59,13 +59,17 @@ pub struct Contents {
     pub withheld: Vec<Withheld>,
     /// More is withheld than a task's evaluator-only text.
     pub lacks_evidence: bool,
+    #[serde(skip)]
+    pub has_wrapped_runs: bool,
+    #[serde(skip)]
+    pub withholds_requests: bool,
     /// What the protocol level will tell a reader.
     pub problems: Vec<Problem>,
     pub unsealed: Vec<StreamId>,
 }
 
 impl Contents {
-    pub fn of(selection: &Selection) -> Self {
+    pub fn of(selection: &Selection, choice: &Choice) -> Self {
         let catalog = selection.evidence().ledgers()[0].catalog();
         let by_kind = |streams: &mut dyn Iterator<Item = &StreamInfo>| {
             let mut kinds = BTreeMap::<_, Vec<_>>::new();
@@ -80,6 +84,8 @@ impl Contents {
             revealed: selection.revealed().clone(),
             withheld: selection.withheld().into(),
             lacks_evidence: selection.lacks_evidence(),
+            has_wrapped_runs: selection.included().any(|stream| stream.purpose.wrap().is_some()),
+            withholds_requests: choice.withhold_requests,
             problems: preview_protocol(selection.evidence()).0,
             unsealed: selection
                 .included()

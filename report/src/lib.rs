@@ -29,6 +29,7 @@ use std::collections::{BTreeMap, HashSet};
 pub use checked::Checked;
 use page::Chunk;
 use rayon::prelude::*;
+use scoreproof_audit::Readers;
 use scoreproof_ledger::bundle::Selection;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::index::Index;
@@ -80,7 +81,8 @@ pub fn render(selection: &Selection, checked: &Checked, against: Against) -> Res
     let evidence = selection.evidence();
     // The index may remember what was read from blobs that this selection withholds.
     let index = Index::default();
-    let leaderboard = Leaderboard { against, ..Leaderboard::of(evidence, &index, &Filter::default())? };
+    let leaderboard =
+        Leaderboard { against, ..Leaderboard::of(evidence, &index, &Filter::default(), Some(&Readers))? };
     let (runs, annexes) = subjects(selection, &leaderboard);
     let paged = &runs[..runs.len().min(MAX_PAGES)];
     let annexes = &annexes[..annexes.len().min(MAX_PAGES)];

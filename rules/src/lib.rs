@@ -10,6 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod external;
 pub mod frozen;
 pub mod gates;
 pub mod gateway;

@@ -4,9 +4,9 @@
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let mut digits = number.try_into().unwrap_or(u64::MAX).to_string();
     (1..digits.len()).rev().skip(2).step_by(3).for_each(|place| digits.insert(place, ','));
-    match noun.strip_suffix("ry") {
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o'])) {
         _ if digits == "1" => format!("1 {noun}"),
-        Some(stem) => format!("{digits} {stem}ries"),
+        Some(stem) => format!("{digits} {stem}ies"),
         None => format!("{digits} {noun}s"),
     }
 }
@@ -31,4 +31,17 @@ pub fn name_key(name: &str) -> String {
         key += word;
     }
     if key.is_empty() { name } else { key }
+}
+
+/// To twelve significant digits, which every machine agrees on.
+pub fn figure(value: f64) -> String {
+    whole_figure(format!("{value:.11e}").parse().unwrap_or(value))
+}
+
+/// With all its digits.
+pub fn whole_figure(value: f64) -> String {
+    match value.abs() {
+        size if size == 0.0 || (1e-7..1e16).contains(&size) => (value + 0.0).to_string(),
+        _ => format!("{value:e}"),
+    }
 }

@@ -35,6 +35,24 @@ pub struct Settings {
 }
 
 impl Settings {
+    fn load(&self) -> Result<Nvml, Error> {
+        let mut builder = Nvml::builder();
+        if let Some(library) = &self.library {
+            builder.lib_path(OsStr::new(library));
+        }
+        builder.init().map_err(|error| Error::NoDriver(error.to_string()))
+    }
+
+    /// Every GPU that a program started from here could use. None is taken.
+    pub(crate) fn inventory(&self) -> GpuAssigned {
+        let Ok(nvml) = self.load() else { return GpuAssigned { gpus: Vec::new(), driver: None } };
+        let gpu = |index| Some(consider(&nvml.device_by_index(index).ok()?, index, Some(0), self).ok()?.gpu);
+        GpuAssigned {
+            gpus: (0..nvml.device_count().unwrap_or(0)).filter_map(gpu).collect(),
+            driver: nvml.sys_driver_version().ok(),
+        }
+    }
+
     pub fn from_environment() -> Self {
         Self {
             library: std::env::var_os("SCOREPROOF_NVML_LIBRARY").map(Into::into),
@@ -63,11 +81,7 @@ impl Lease {
         if count == 0 {
             return Ok(Self::default());
         }
-        let mut builder = Nvml::builder();
-        if let Some(library) = &settings.library {
-            builder.lib_path(OsStr::new(library));
-        }
-        let nvml = builder.init().map_err(|error| Error::NoDriver(error.to_string()))?;
+        let nvml = settings.load()?;
         let (mut candidates, mut reasons) = (Vec::new(), Vec::new());
         for index in 0..nvml.device_count().map_err(|error| Error::NoDriver(error.to_string()))? {
             let device = nvml.device_by_index(index).map_err(|error| error.to_string());

@@ -22,3 +22,4 @@ pub mod sandbox;
 pub mod secrets;
 pub mod sweep;
 pub mod witness;
+pub mod wrap;

@@ -8,8 +8,8 @@ use crate::input::{Inputs, Open};
 use crate::integrity::{self, Tally};
 use crate::report::Report;
 use crate::{
-    Level, NOT_ESTABLISHED, Options, RunScore, Status, Verdict, WorkflowScore, completeness, history,
-    imported, scores, signer,
+    Attestation, Level, NOT_ESTABLISHED, Options, RunScore, Status, Verdict, WorkflowScore, WrappedScore,
+    attested, completeness, history, imported, scores, signer, wrapped,
 };
 
 /// Checks bundles and ledger folders as one. Damage is a verdict: an error means that an input holds
@@ -26,10 +26,14 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
         integrity::check(&inputs, &options.progress, &report);
     let mut skipped = if intact.is_some() { Vec::new() } else { vec![Level::Protocol, Level::Score] };
     let later_levels = intact.map(|intact| {
-        let imports = imported::check(&intact, options.readers.as_deref(), &report);
-        (scores::check(&intact, &inputs, &report), imports, completeness::check(&intact, &inputs, &report))
+        let readers = options.readers.as_deref();
+        let (imports, wrapped) =
+            (imported::check(&intact, readers, &report), wrapped::check(&intact, readers, &report));
+        let seconded = attested::check(&intact, options.policy.as_ref(), &report);
+        let scores = scores::check(&intact, &inputs, &wrapped, &report);
+        (scores, imports, wrapped, seconded, completeness::check(&intact, &inputs, &report))
     });
-    let (scores, imports, gaps) = later_levels.unwrap_or_default();
+    let (scores, imports, wrapped, seconded, gaps) = later_levels.unwrap_or_default();
 
     let (mut ledgers, attested) = signer::check(&inputs, options, &report);
     let evidence = inputs.evidence;
@@ -40,10 +44,21 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
     }
     let task_name =
         |task| evidence.ledgers().iter().find_map(|ledger| ledger.catalog().tasks().get(&task).cloned());
-    let run_scores = scores.scores.into_iter().map(|score| RunScore {
+    let word_on = |stream: Option<_>, caveats: &mut Vec<String>| {
+        let word = stream.and_then(|stream| seconded.get(&stream)).cloned().unwrap_or_default();
+        caveats.extend(word.iter().flat_map(Attestation::in_words));
+        word
+    };
+    let run_scores = scores.scores.into_iter().map(|mut score| RunScore {
         task_name: task_name(score.task).unwrap_or_default(),
         attestation: attested.get(&score.run).copied().unwrap_or_default(),
         recomputed: score.exact.is_some() && !score.evaluation.is_some_and(|id| report.lacks_evidence(id)),
+        attested: word_on(score.evaluation, &mut score.caveats),
+        score,
+    });
+    let wrapped = wrapped.into_iter().map(|mut score| WrappedScore {
+        attestation: attested.get(&score.run).copied().unwrap_or_default(),
+        attested: word_on(Some(score.run), &mut score.caveats),
         score,
     });
     let run_scores: Vec<_> = run_scores.collect();
@@ -70,6 +85,7 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
         skipped,
         ledgers,
         scores: run_scores,
+        wrapped: wrapped.collect(),
         workflows,
         imports,
         problems,

@@ -91,12 +91,16 @@ fn registered(evidence: &Evidence, stream: &StreamInfo) -> Registered {
     let about = stream.purpose.cites().map(|run| run.stream);
     let (ledger, subject) = evidence.stream(about.unwrap_or(stream.id)).ok().unzip();
     let run = subject.and_then(|subject| subject.purpose.run());
+    let [task, system] = stream.purpose.external().unwrap_or_default().map(|name| name.map(String::from));
     Registered {
         stream: stream.id,
         kind: stream.purpose.noun(),
         about,
-        system: run.map(|run| run.system.clone()),
-        task: run.zip(ledger).and_then(|(run, ledger)| ledger.catalog().tasks().get(&run.task).cloned()),
+        system: run.map(|run| run.system.clone()).or(system),
+        task: run
+            .zip(ledger)
+            .and_then(|(run, ledger)| ledger.catalog().tasks().get(&run.task).cloned())
+            .or(task),
         stage: run.and_then(|run| run.stage.clone()),
         opened: stream.opened,
     }

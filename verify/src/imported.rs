@@ -1,55 +1,63 @@
-//! The score level for imported result files: every entry of an import must follow from its files.
+//! The score level for imported result files: the files give the score, and the entries must follow from them.
 
 use rayon::prelude::*;
 use scoreproof_ledger::Evidence;
 use scoreproof_ledger::event::{AuditVerdict, ImportEvent, ImportedFile};
-use scoreproof_rules::imported::{Import, Summary};
+use scoreproof_rules::imported::{Detail, Import, Readers, Results, Summary, Unread};
 
 use crate::integrity::Intact;
 use crate::report::Report;
 use crate::{Level, Problem};
 
-/// Reads other tools' result files. A verdict is handed these, so that it need not link them.
-pub trait Readers: Send + Sync {
-    fn version(&self) -> u32;
+pub(crate) const CONTRADICTED: &str = "import-contradicted";
 
-    /// The entries that follow from `files`, or why they cannot be read. `None` for an unknown format.
-    fn read(
-        &self,
-        evidence: &Evidence,
-        format: &str,
-        files: Vec<ImportedFile>,
-    ) -> Option<Result<Vec<ImportEvent>, String>>;
-}
-
-/// Files that contradict themselves can be archived truly, so that is a note, and leaves them no score.
+/// Files that contradict themselves can be archived truly. They are no failure, but establish nothing.
 pub(crate) fn check(intact: &Intact, readers: Option<&dyn Readers>, report: &Report) -> Vec<Summary> {
     let evidence = intact.evidence();
     let check = |id| {
         let unreadable = |error| report.add(Problem::unreadable(Level::Score, &error).in_stream(id));
         let import = Import::load(evidence, id).map_err(unreadable).ok()??;
-        let summary = import.summary();
-        if let Err(problem) = read_again(evidence, &import, readers) {
-            report.add(problem);
-            return Some(summary.unestablished());
-        }
+        let results = read_again(evidence, &import, readers).map_err(|problem| report.add(problem)).ok();
+        let (summary, short) = (import.summary(results.as_ref()), id.short());
         if summary.verdict == AuditVerdict::Mismatch {
-            let id = id.short();
-            report.note(format!(
-                "import {id} is archived truly, but its own figures disagree: see `score {id}`"
-            ));
+            let message = format!(
+                "import {short} is archived truly, but its own figures disagree: see `score {short}`"
+            );
+            match is_current(&import, readers) {
+                true => report.add(Problem::incomplete(Level::Score, CONTRADICTED, message).in_stream(id)),
+                // A bundle that verified goes on verifying, whatever later readers find.
+                false => report.note(message),
+            }
+        }
+        if let Some(change) = results.as_ref().and_then(|results| change(&import, results)) {
+            report.on(id).note("import-reread", change);
         }
         Some(summary)
     };
     Import::ids(evidence).into_par_iter().filter_map(check).collect()
 }
 
-/// Reads an import's files again, and holds its entries against them.
+fn is_current(import: &Import, readers: Option<&dyn Readers>) -> bool {
+    import.results().zip(readers).is_none_or(|(results, readers)| results.rules == readers.version())
+}
+
+/// How the readers that archived it saw it, if that was otherwise.
+pub fn change(import: &Import, results: &Results) -> Option<String> {
+    let outcome = |checks: Vec<&scoreproof_ledger::event::ImportedCheck>| {
+        let first =
+            checks.first().and_then(|check| check.recomputed.as_ref()).map(|figure| format!(" ({figure})"));
+        format!("{}{}", AuditVerdict::worst(checks), first.unwrap_or_default())
+    };
+    let (then, now) = (outcome(import.checks().collect()), outcome(results.checks.iter().collect()));
+    (then != now).then(|| format!("the release that archived it found {then}, and this one finds {now}"))
+}
+
+/// Reads an import's files again. Its entries are held against them if the same readers made those.
 pub fn read_again(
     evidence: &Evidence,
     import: &Import,
     readers: Option<&dyn Readers>,
-) -> Result<(), Problem> {
+) -> Result<Results, Problem> {
     compare(evidence, import, readers).map_err(|problem| {
         let message = format!("import {}: {}", import.id.short(), problem.message);
         Problem { message, ..problem }.in_stream(import.id)
@@ -60,33 +68,34 @@ fn differs(message: impl Into<String>) -> Problem {
     Problem::failed(Level::Score, "import-differs", message)
 }
 
-fn compare(evidence: &Evidence, import: &Import, readers: Option<&dyn Readers>) -> Result<(), Problem> {
-    let undone = |code, message: String| Problem::incomplete(Level::Score, code, message);
-    if !import.whole {
-        return Err(undone("import-unfinished", "it was never finished; import its files again".into()));
+pub(crate) fn unread(unread: &Unread) -> Problem {
+    let code = match unread {
+        Unread::Unfinished => "import-unfinished",
+        Unread::NoReaders | Unread::Fault(_) => "import-unread",
+        Unread::UnknownFormat(_) => "unknown-format",
+        Unread::Absent(_) => "absent-evidence",
+    };
+    Problem::incomplete(Level::Score, code, unread.to_string())
+}
+
+fn compare(evidence: &Evidence, import: &Import, readers: Option<&dyn Readers>) -> Result<Results, Problem> {
+    let is_current = is_current(import, readers);
+    if import.whole && import.files().next().is_none_or(|file| file.name != import.name) {
+        return Err(differs("it does not start with the file that the catalog names"));
     }
-    let readers =
-        readers.ok_or_else(|| undone("import-unread", "no readers of result files were given".into()))?;
-    if let Some(results) = import.results().filter(|results| results.rules != readers.version()) {
-        return Err(undone(
-            "unknown-rules",
-            format!("version {} of the readers is not known", results.rules),
-        ));
-    }
+    let results = import.read(evidence, readers, Detail::Samples).map_err(|why| match why {
+        Unread::Fault(_) if is_current => differs(why.to_string()),
+        _ => unread(&why),
+    })?;
+    let Some(readers) = readers.filter(|_| is_current) else { return Ok(results) };
     if let Some(kind) = import.strays.first() {
         return Err(differs(format!("a `{kind:.60}` entry does not belong in it")));
     }
-    if import.files().next().is_none_or(|file| file.name != import.name) {
-        return Err(differs("it does not start with the file that the catalog names"));
-    }
-    let measured = |file: &ImportedFile| {
-        evidence.check_blob(file.blob).map(|size| ImportedFile { size, ..file.clone() })
+    let measured = |file: &ImportedFile| ImportedFile {
+        size: evidence.blob_size(file.blob).unwrap_or(0),
+        ..file.clone()
     };
-    let files = import.files().map(measured).collect::<Result<_, _>>();
-    let derived = readers
-        .read(evidence, &import.format, files.map_err(|error| Problem::unreadable(Level::Score, &error))?)
-        .ok_or_else(|| undone("unknown-format", format!("the format `{:.60}` is not known", import.format)))?
-        .map_err(|fault| differs(format!("its file cannot be read: {fault}")))?;
+    let derived = results.events(import.files().map(measured), readers.version());
     let follows = |(stated, derived): (&ImportEvent, &ImportEvent)| {
         stated.is_same(derived) || stated.is_same(&derived.clone().unquoted())
     };
@@ -99,6 +108,6 @@ fn compare(evidence: &Evidence, import: &Import, readers: Option<&dyn Readers>) 
             import.events.len(),
             derived.len()
         ))),
-        None => Ok(()),
+        None => Ok(results),
     }
 }

@@ -10,6 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod attested;
 mod check;
 mod completeness;
 mod history;
@@ -24,7 +25,9 @@ mod scores;
 mod signer;
 mod summary;
 mod verdict;
+mod wrapped;
 
+pub use attested::Attestation;
 pub use check::{verify, verify_and_open};
 pub use history::Earlier;
 pub use input::{Bytes, Open};
@@ -34,5 +37,5 @@ pub use problem::{Caveat, Level, Problem, Status};
 pub use protocol::preview_protocol;
 pub use verdict::{
     LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Refusal, Registered, RunScore, Trust, Verdict,
-    WithheldBlob, WorkflowScore,
+    WithheldBlob, WorkflowScore, WrappedScore,
 };

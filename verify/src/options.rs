@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use scoreproof_ledger::files::Files;
 use scoreproof_ledger::tlog::{Authorities, Policy};
+use scoreproof_rules::imported::Readers;
 
 use crate::history::Earlier;
-use crate::imported::Readers;
 use crate::integrity::Progress;
 
 #[derive(Clone, Default)]

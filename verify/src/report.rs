@@ -30,7 +30,9 @@ struct Found {
 impl Report {
     pub fn add(&self, problem: Problem) {
         let mut found = self.found();
-        found.unchecked.extend(problem.stream.filter(|_| problem.code == "absent-evidence"));
+        found
+            .unchecked
+            .extend(problem.stream.filter(|_| ["absent-evidence", "unknown-rules"].contains(&problem.code)));
         let (kept, more) = found.problems.entry((problem.status, problem.level, problem.code)).or_default();
         kept.insert((problem.message.clone(), problem.stream), problem);
         if kept.len() > MAX_PER_CODE {

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Event, Evidence, Fraction, Reader, StreamId, json};
+use scoreproof_rules::external::External;
 use scoreproof_rules::judge::Evaluation;
 use scoreproof_rules::score::{StatedScore, StatedScores, Unreadable, scores_by, stated_scores};
 
@@ -15,7 +16,7 @@ use crate::report::Report;
 use crate::{Level, Problem};
 
 /// Holds every run to the protocol, and gives its official score.
-pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> StatedScores {
+pub(crate) fn check(intact: &Intact, inputs: &Inputs, wrapped: &[External], report: &Report) -> StatedScores {
     let (evidence, protocol) = (intact.evidence(), Protocol::new(intact, report));
     let mut all = StatedScores::default();
     for ledger in evidence.ledgers() {
@@ -36,6 +37,7 @@ pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> Stated
                 continue;
             }
         };
+        check_wrapped(&path, &stated, wrapped, report);
         let comparison = Comparison { bundle: &path, own, evidence, stated: &stated, report };
         if inputs.each.len() == 1 && evidence.ledgers().len() == 1 {
             comparison.against(&all);
@@ -46,6 +48,23 @@ pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> Stated
         }
     }
     all
+}
+
+/// A run that could not be scored has its problem already.
+fn check_wrapped(bundle: &dyn Display, stated: &StatedScores, wrapped: &[External], report: &Report) {
+    let found = BTreeMap::from_iter(
+        wrapped.iter().filter(|score| score.rule.is_some()).map(|score| (score.run, score)),
+    );
+    for claim in stated.wrapped.iter().filter(|claim| !report.lacks_evidence(claim.run)) {
+        let exact = found.get(&claim.run).and_then(|score| score.exact.as_ref());
+        if exact != claim.exact.as_ref() {
+            let [said, given] = [claim.exact.as_ref(), exact]
+                .map(|exact| exact.map_or("no score".into(), Fraction::to_string));
+            let message =
+                format!("{bundle} states {said} for run {}, but its replies give {given}", claim.run.short());
+            report.add(Problem::failed(Level::Score, "score-differs", message).in_stream(claim.run));
+        }
+    }
 }
 
 fn readable((scores, unreadable): (StatedScores, Unreadable), report: &Report) -> StatedScores {

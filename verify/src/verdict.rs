@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::tlog::{AttestedTime, Policy, StreamAttestation};
 use scoreproof_ledger::{BlobId, EntryId, StreamId};
+use scoreproof_rules::external::External;
 use scoreproof_rules::imported::Summary;
 use scoreproof_rules::score::{StatedScore, StatedWorkflow};
 use serde::Serialize;
 use serde::ser::SerializeMap as _;
 
-use crate::{Caveat, Level, Problem, Status};
+use crate::{Attestation, Caveat, Level, Problem, Status};
 
 /// What even the best verdict leaves open.
 pub const NOT_ESTABLISHED: [&str; 3] = [
@@ -19,6 +20,7 @@ pub const NOT_ESTABLISHED: [&str; 3] = [
 ];
 
 #[derive(Clone, Debug, Serialize)]
+#[serde(remote = "Self")]
 pub struct Verdict {
     pub status: Status,
     /// Signed entries whose signatures and links hold.
@@ -31,7 +33,10 @@ pub struct Verdict {
     pub skipped: Vec<Level>,
     pub ledgers: Vec<LedgerVerdict>,
     /// Computed again from the replies. They mean no more than [`Self::status`] allows.
+    #[serde(skip)]
     pub scores: Vec<RunScore>,
+    #[serde(skip)]
+    pub wrapped: Vec<WrappedScore>,
     pub workflows: Vec<WorkflowScore>,
     /// Other tools' result files, each read again.
     pub imports: Vec<Summary>,
@@ -44,6 +49,27 @@ pub struct Verdict {
     pub unsealed: Vec<Registered>,
     pub never_started: Vec<NeverStarted>,
     pub not_established: [&'static str; 3],
+}
+
+/// In JSON, `scores` has the wrapped runs too.
+impl Serialize for Verdict {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Score<'a> {
+            Run(&'a RunScore),
+            Wrapped(&'a WrappedScore),
+        }
+        #[derive(Serialize)]
+        struct Whole<'a> {
+            #[serde(flatten, with = "Verdict")]
+            rest: &'a Verdict,
+            scores: Vec<Score<'a>>,
+        }
+        let scores =
+            self.scores.iter().map(Score::Run).chain(self.wrapped.iter().map(Score::Wrapped)).collect();
+        Whole { rest: self, scores }.serialize(serializer)
+    }
 }
 
 /// `--json` has three lists of them: unchecked for withheld text, about a stream, and about an input.
@@ -121,6 +147,17 @@ pub struct RunScore {
     pub recomputed: bool,
     #[serde(flatten)]
     pub attestation: StreamAttestation,
+    /// Second parties' word on its judge's replies.
+    pub attested: Vec<Attestation>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WrappedScore {
+    #[serde(flatten)]
+    pub score: External,
+    #[serde(flatten)]
+    pub attestation: StreamAttestation,
+    pub attested: Vec<Attestation>,
 }
 
 #[derive(Clone, Debug, Serialize)]

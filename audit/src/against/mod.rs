@@ -10,11 +10,13 @@ use std::path::Path;
 use scoreproof_ledger::Evidence;
 use scoreproof_ledger::task::Profile;
 use scoreproof_replay::leaderboard::{Leaderboard, State, Summary};
+use scoreproof_rules::words::name_key;
 
 use self::entrant::{Entrant, Field, Found, Mean};
 use super::columns::{NamedProfile, ScoreColumn, Scores};
 use super::possible::{Possible, Ratio, whole};
 use super::printed::{Place, Reading, under_both_readings};
+use super::published::{self, Entry};
 use super::table::{Table, column_key};
 use super::{Audit, Check, Fault, Result, Source, Verdict, scores};
 
@@ -46,14 +48,26 @@ pub fn audit_against(
     for board in &leaderboard.boards {
         distinct.extend(Some(&board.task.profile).filter(|profile| !distinct.contains(profile)));
     }
-    if distinct.is_empty() {
+    let entries = Vec::from_iter(leaderboard.externals.iter().filter_map(Entry::of_run));
+    if distinct.is_empty() && leaderboard.externals.is_empty() {
         return Err(Fault::NoRuns.at(path.display()));
     }
     let profiles: Vec<_> =
         distinct.into_iter().map(|profile| NamedProfile::of_task(profile, known)).collect();
-    let (mut checks, mut notes, mut shown) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut shown = BTreeSet::new();
     let counted = || leaderboard.workflows.iter().filter(|workflow| workflow.state != State::NotCounted);
-    for (table, profile) in super::fitting_tables(path, &bytes, &profiles, 1, &mut notes)? {
+    let check = |table: &Table, found: &mut Source| {
+        let before = found.checks.len();
+        published::hold(table, &entries, found);
+        if found.checks.len() > before {
+            let is_shown = |system: &&String| {
+                table.rows.iter().flat_map(|row| &row.key).any(|cell| name_key(cell) == name_key(system))
+            };
+            shown.extend(leaderboard.externals.iter().map(|run| &run.system).filter(is_shown).cloned());
+            return Ok(());
+        }
+        let Some((table, profile)) = super::fitting(table, &profiles, 1) else { return Ok(()) };
+        let Source { checks, notes, .. } = found;
         let field =
             Field::new(evidence, &profile.profile, leaderboard.workflows.iter().map(|workflow| &**workflow));
         let entrants = field.entrants(&table);
@@ -73,16 +87,27 @@ pub fn audit_against(
             let measures = measures.iter().map(measure).collect::<Result<Vec<_>>>()?;
             Ok(compare(&table, &scores, &measures, &entrants))
         })?);
-    }
-    let absent: BTreeSet<&str> =
-        counted().map(|workflow| &*workflow.system).filter(|system| !shown.contains(*system)).collect();
+        Ok(())
+    };
+    let unfit = |table: &Table| match &Vec::from_iter(profiles.iter().map(NamedProfile::name))[..] {
+        [] => published::no_rows(table).at(&table.place),
+        names => Fault::NoEntries(
+            super::no_columns(table, &format!("the profile {}", names.join(" or "))).fault.to_string(),
+        )
+        .at(&table.place),
+    };
+    let mut found = super::each_table(path, &bytes, check, unfit)?;
+    let systems = counted()
+        .map(|workflow| &*workflow.system)
+        .chain(leaderboard.externals.iter().map(|run| &*run.system));
+    let absent: BTreeSet<&str> = systems.filter(|system| !shown.contains(*system)).collect();
     if !absent.is_empty() {
-        notes.push(format!(
+        found.notes.push(format!(
             "the evidence also has, and the table does not: {}",
             Vec::from_iter(absent).join(", ")
         ));
     }
-    Ok(Source::new(path, "table", notes, checks).into())
+    Ok(found.into())
 }
 
 fn measures(table: &Table) -> Vec<(usize, Measure)> {

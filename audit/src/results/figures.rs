@@ -1,5 +1,10 @@
 //! Floating-point figures that a tool stated, held against ours.
 
+use std::collections::BTreeSet;
+
+pub(super) use scoreproof_rules::words::figure as show;
+use scoreproof_rules::words::whole_figure as as_stated;
+
 use super::clip_name;
 use crate::{Check, Verdict};
 
@@ -17,6 +22,8 @@ pub(super) enum Recomputed {
         centre: f64,
         margin: f64,
     },
+    /// By the likeliest rule. The text says why another figure is no proof.
+    Likely(f64, String),
     Incomplete(String),
     Unsupported(String),
 }
@@ -27,18 +34,6 @@ pub(super) fn agree(first: f64, second: f64) -> bool {
     first == second
         || (first.is_finite() && second.is_finite() && close)
         || (first.is_nan() && second.is_nan())
-}
-
-/// To twelve significant digits, which every machine agrees on.
-pub(super) fn show(value: f64) -> String {
-    as_stated(format!("{value:.11e}").parse().unwrap_or(value))
-}
-
-fn as_stated(value: f64) -> String {
-    match value.abs() {
-        size if size == 0.0 || (1e-7..1e16).contains(&size) => (value + 0.0).to_string(),
-        _ => format!("{value:e}"),
-    }
 }
 
 pub(super) fn mean(values: &[f64]) -> f64 {
@@ -56,7 +51,7 @@ pub(super) fn standard_error(values: &[f64]) -> f64 {
 
 /// The bootstrap standard error of `statistic`, as a tool that drew `theirs` resamples could have found it.
 pub(super) fn bootstrap<T: Copy>(items: &[T], theirs: f64, statistic: impl Fn(&[T]) -> f64) -> Recomputed {
-    // A fixed congruential generator, because a released version of these rules never changes its answers.
+    // A fixed congruential generator, so that every machine gets the same.
     let mut state = 1u64;
     let mut draw = || {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -77,7 +72,14 @@ pub(super) fn bootstrap<T: Copy>(items: &[T], theirs: f64, statistic: impl Fn(&[
 
 impl Recomputed {
     pub fn value(&self) -> Option<f64> {
-        if let Self::Value(value) = self { Some(*value) } else { None }
+        if let Self::Value(value) | Self::Likely(value, _) = self { Some(*value) } else { None }
+    }
+
+    pub fn doubted(self, why: Option<&str>) -> Self {
+        match (self, why) {
+            (Self::Value(value), Some(why)) => Self::Likely(value, why.into()),
+            (other, _) => other,
+        }
     }
 
     /// `how` says what it was computed from.
@@ -93,7 +95,12 @@ impl Recomputed {
         };
         let verdict = |holds| if holds { Verdict::Match } else { Verdict::Mismatch };
         match self {
-            Self::Value(value) => {
+            Self::Likely(value, why) if !agree(stated, value) => Check {
+                recomputed: Some(show(value)),
+                verdict: Verdict::Unsupported,
+                ..check(&format!("{how}; {why}"))
+            },
+            Self::Value(value) | Self::Likely(value, _) => {
                 Check { recomputed: Some(show(value)), verdict: verdict(agree(stated, value)), ..check(how) }
             }
             Self::Estimate { centre, margin } => Check {
@@ -111,8 +118,10 @@ impl Recomputed {
 /// Counts how many copies of a figure agree, and keeps the first few that do not.
 #[derive(Default)]
 pub(super) struct Copies {
-    compared: usize,
-    differing: usize,
+    pub compared: usize,
+    pub differing: usize,
+    /// Those of them that another version or fork of the tool could have written.
+    doubtful: usize,
     examples: Vec<String>,
 }
 
@@ -120,11 +129,41 @@ impl Copies {
     const EXAMPLES: usize = 3;
 
     pub fn compare(&mut self, same: bool, difference: impl FnOnce() -> String) {
+        self.compare_unless(same, false, difference);
+    }
+
+    /// Where it `is_doubtful`, a difference is no proof.
+    pub fn compare_unless(&mut self, same: bool, is_doubtful: bool, difference: impl FnOnce() -> String) {
         self.compared += 1;
-        self.differing += usize::from(!same);
-        if !same && self.examples.len() < Self::EXAMPLES {
+        if same {
+            return;
+        }
+        if !is_doubtful && self.differing == self.doubtful {
+            self.examples.clear();
+        }
+        self.differing += 1;
+        self.doubtful += usize::from(is_doubtful);
+        if self.examples.len() < Self::EXAMPLES && (!is_doubtful || self.differing == self.doubtful) {
             self.examples.push(clip_name(&difference()));
         }
+    }
+
+    /// A list of ids, against those that should be on it.
+    pub fn of_sets(listed: &BTreeSet<&str>, own: &BTreeSet<&str>) -> Self {
+        let mut copies = Self::default();
+        for id in listed.union(own) {
+            let how = if listed.contains(id) {
+                "is listed, and should not be"
+            } else {
+                "should be listed, and is not"
+            };
+            copies.compare(listed.contains(id) == own.contains(id), || format!("{id} {how}"));
+        }
+        copies
+    }
+
+    pub fn doubted(self) -> Self {
+        Self { doubtful: self.differing, ..self }
     }
 
     /// `None` if the file holds no such copies.
@@ -133,7 +172,9 @@ impl Copies {
             0 => "all agree".into(),
             differing => format!("{differing} disagree: {}", self.examples.join("; ")),
         };
-        let agreeing = Recomputed::Value((self.compared - self.differing) as f64);
+        let doubt = (self.doubtful == self.differing)
+            .then_some("another version or setting of the tool could have written that");
+        let agreeing = Recomputed::Value((self.compared - self.differing) as f64).doubted(doubt);
         (self.compared > 0).then(|| agreeing.check(table, row, column, self.compared as f64, &how))
     }
 }

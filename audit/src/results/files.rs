@@ -5,8 +5,10 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use scoreproof_ledger::{BlobId, Evidence};
 
+use super::json::{self, Json, Stream};
 use crate::Fault;
 
 /// An archived zip is held in memory, since a blob can only be read from its start.
@@ -28,6 +30,53 @@ pub(super) trait Seekable: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Seekable for T {}
 
 impl Files {
+    /// The main file comes first.
+    pub fn of(named: impl Iterator<Item = (String, Content)>) -> Self {
+        let mut named = named.peekable();
+        Self {
+            main: named.peek().map(|(name, _)| name.clone()).unwrap_or_default(),
+            contents: named.collect(),
+        }
+    }
+
+    pub fn at(paths: &[PathBuf]) -> Self {
+        Self::of(Self::names(paths).into_iter().zip(paths.iter().cloned().map(Content::Path)))
+    }
+
+    /// Each one's path from the lowest folder that holds them all.
+    pub fn names(paths: &[PathBuf]) -> Vec<String> {
+        let holds_all = |folder: &&Path| paths.iter().all(|path| path.starts_with(folder));
+        let shared = paths[0].ancestors().skip(1).find(holds_all).map_or(0, |folder| folder.iter().count());
+        let name = |path: &PathBuf| {
+            Vec::from_iter(path.iter().skip(shared).map(|part| part.to_string_lossy())).join("/")
+        };
+        paths.iter().map(name).collect()
+    }
+
+    /// A file that is one tree.
+    pub(super) fn tree(&self, name: &str) -> Result<Json, Fault> {
+        json::document(self.open(name)?).map_err(|fault| {
+            if name == self.main { fault } else { Fault::Damaged(format!("{name}: {fault}")) }
+        })
+    }
+
+    /// What `read` makes of each file whose name ends so, on all cores.
+    pub(super) fn each<T: Send>(
+        &self,
+        ending: &str,
+        read: impl Fn(&str, Json) -> Option<T> + Sync,
+    ) -> Result<Vec<T>, Fault> {
+        let names = Vec::from_iter(self.contents.keys().filter(|name| name.ends_with(ending)));
+        names
+            .into_par_iter()
+            .filter_map(|name| self.tree(name).map(|tree| read(name, tree)).transpose())
+            .collect()
+    }
+
+    pub(super) fn stream(&self) -> Result<Stream<Box<dyn Read + Send + '_>>, Fault> {
+        Stream::new(self.open(&self.main)?)
+    }
+
     pub(super) fn open(&self, name: &str) -> Result<Box<dyn Read + Send + '_>, Fault> {
         Ok(match self.contents.get(name).ok_or(Fault::NotResults)? {
             Content::Path(path) => Box::new(File::open(path)?),

@@ -23,6 +23,9 @@ pub(super) trait JsonExt {
     /// As Python's `str` gives a scalar; anything else as JSON.
     fn spelled(&self) -> String;
     fn is_null(&self) -> bool;
+    fn is_true(&self) -> bool {
+        self.number() == Some(1.0)
+    }
 }
 
 impl JsonExt for Json {
@@ -96,6 +99,13 @@ pub(super) fn pick(
         next = json.next_key_bytes()?.map(find);
     }
     Ok(())
+}
+
+/// An object with only the `wanted` members.
+pub(super) fn only(json: &mut Jiter, wanted: &[&'static str]) -> JiterResult<Json> {
+    let mut members = Vec::with_capacity(wanted.len());
+    pick(json, wanted, |json, key| json.next_value_owned().map(|value| members.push((key.into(), value))))?;
+    Ok(Json::Object(members.into()))
 }
 
 /// Calls `visit` for every member of an object.
@@ -185,7 +195,6 @@ impl<R: Read> Stream<R> {
             return Err(TOO_LARGE);
         }
         let more = self.buffer.len().max(CHUNK_BYTES);
-        self.buffer.reserve(more);
         self.ended = (&mut self.input).take(more as u64).read_to_end(&mut self.buffer)? < more;
         Ok(())
     }
@@ -264,6 +273,23 @@ impl<R: Read> Stream<R> {
         })
     }
 
+    /// Reads an object whose member `large` goes to `visit`. It returns the other members.
+    pub fn object_with(
+        &mut self,
+        large: &str,
+        mut visit: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<Json, Fault> {
+        let mut others = Vec::new();
+        self.members(|stream, key| {
+            if key == large {
+                visit(stream)
+            } else {
+                stream.tree().map(|tree| others.push((key.into(), tree)))
+            }
+        })?;
+        Ok(Json::Object(others.into()))
+    }
+
     fn sequence(
         &mut self,
         open: u8,
@@ -280,6 +306,24 @@ impl<R: Read> Stream<R> {
             }
         }
         Ok(())
+    }
+
+    /// Gives `visit` what `read` makes of each element of an array, or of each line, in order.
+    pub fn records<T>(
+        &mut self,
+        read: impl Fn(&mut Jiter) -> JiterResult<T>,
+        mut visit: impl FnMut(T),
+    ) -> Result<(), Fault> {
+        match self.peek()? {
+            Some(b'[') => self.items(|stream| stream.value(&read).map(&mut visit)),
+            Some(b'n') => self.skip(),
+            _ => {
+                while self.peek()?.is_some() {
+                    visit(self.value(&read)?);
+                }
+                Ok(())
+            }
+        }
     }
 
     /// Fails if anything follows the document.
@@ -302,6 +346,15 @@ pub(super) fn shows(head: &str, keys: &[&str]) -> bool {
     let is_key =
         |key: &&str| head.split(&format!("\"{key}\"")).skip(1).any(|rest| rest.trim_start().starts_with(':'));
     head.starts_with('{') && keys.iter().all(is_key)
+}
+
+/// The start of the first element, if `head` is that of an array.
+pub(super) fn first_element(head: &str) -> &str {
+    head.strip_prefix('[').unwrap_or_default().trim_start()
+}
+
+pub(super) fn starts_object_with_all(head: &str, keys: &[&'static str]) -> bool {
+    keys.iter().all(|key| starts_object_with(head, key))
 }
 
 /// Whether the start of a file is a JSON object that has `key` itself. Any sample may hold any key deeper down.

@@ -2,29 +2,53 @@
 //!
 //! A format is one module with a [`Format`], listed in [`FORMATS`].
 
-pub(crate) mod entries;
+mod alpaca_eval;
+mod arena_hard;
 mod figures;
 mod files;
+mod harbor;
+mod healthbench;
+mod helm;
 mod inspect;
 mod json;
 mod lm_eval;
+mod mt_bench;
+mod outcomes;
 mod paperbench;
+mod swe_bench;
+mod tau_bench;
+mod terminal_bench;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
-pub(crate) use files::Content;
-use files::Files;
+pub(crate) use files::{Content, Files};
 use rayon::prelude::*;
-use scoreproof_ledger::event::{ImportEvent, ImportedResults};
-use scoreproof_ledger::files::name_of;
+use scoreproof_ledger::Evidence;
+use scoreproof_ledger::event::ImportedFile;
+use scoreproof_rules::imported::{Detail, Results};
 
 use super::error::At as _;
-use super::{Audit, Check, Fault, Result, Rubric, Source};
+use super::{Audit, Check, Fault, Result, Score, Source};
 
-const FORMATS: [&Format; 3] = [&inspect::FORMAT, &lm_eval::FORMAT, &paperbench::FORMAT];
+const FORMATS: [&Format; 12] = [
+    &inspect::FORMAT,
+    &terminal_bench::FORMAT,
+    &lm_eval::FORMAT,
+    &paperbench::FORMAT,
+    &harbor::FORMAT,
+    &alpaca_eval::FORMAT,
+    &swe_bench::FORMAT,
+    &mt_bench::FORMAT,
+    &arena_hard::FORMAT,
+    &tau_bench::FORMAT,
+    &healthbench::FORMAT,
+    &helm::FORMAT,
+];
+/// To be raised with each release whose readers make anything else of some file, down to the wording of a check.
+pub(crate) const VERSION: u32 = 2;
 /// How much of a file is looked at to recognise it.
 const HEAD_BYTES: u64 = 64 << 10;
 const MAX_NAME_BYTES: usize = 300;
@@ -35,36 +59,37 @@ pub(super) struct Format {
     pub name: &'static str,
     /// Given the start of a file, the files that make up its results, the main one first.
     recognise: fn(path: &Path, head: &str) -> Recognised,
-    read: fn(&Files, Detail) -> std::result::Result<Results, Fault>,
+    pub read: fn(&Files, Detail) -> std::result::Result<Results, Fault>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Detail {
-    Checks,
-    /// Also every judge call and score.
-    Samples,
-}
+/// The readers of result files, for [`scoreproof_verify::Options::readers`].
+pub struct Readers;
 
-#[derive(Default)]
-pub(super) struct Results {
-    pub summary: ImportedResults,
-    pub checks: Vec<Check>,
-    pub samples: Vec<ImportEvent>,
-    rubric: Option<Rubric>,
+impl scoreproof_rules::imported::Readers for Readers {
+    fn version(&self) -> u32 {
+        VERSION
+    }
+
+    fn read(
+        &self,
+        evidence: &Evidence,
+        format: &str,
+        files: &[ImportedFile],
+        detail: Detail,
+    ) -> Option<std::result::Result<Results, String>> {
+        let format = FORMATS.into_iter().find(|known| known.name == format)?;
+        let files = Files::of(
+            files.iter().map(|file| (file.name.clone(), Content::Blob(evidence.clone(), file.blob))),
+        );
+        Some((format.read)(&files, detail).map_err(|fault| fault.to_string()))
+    }
 }
 
 /// A file whose format is known.
 pub(super) struct Found {
     pub format: &'static Format,
-    pub path: PathBuf,
-    /// With those that belong with it, by their names.
-    pub paths: BTreeMap<String, PathBuf>,
-}
-
-impl Format {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        FORMATS.into_iter().find(|format| format.name == name)
-    }
+    /// The main one first.
+    pub paths: Vec<PathBuf>,
 }
 
 impl Found {
@@ -82,9 +107,7 @@ impl Found {
         else {
             return Ok(None);
         };
-        let paths = paths.at(path.display())?;
-        let path = paths[0].clone();
-        Ok(Some(Self { format, path, paths: paths.into_iter().map(|path| (name_of(&path), path)).collect() }))
+        Ok(Some(Self { format, paths: paths.at(path.display())? }))
     }
 
     /// The result files below a folder, each once, in the order of their names.
@@ -92,23 +115,66 @@ impl Found {
         let visible = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
         };
-        let mut found = BTreeMap::new();
-        for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(visible) {
+        let (mut found, mut claimed) = (BTreeMap::new(), HashSet::new());
+        // A run's own file stands above its trials', and claims them.
+        let walk = walkdir::WalkDir::new(folder)
+            .sort_by_key(|entry| (entry.file_type().is_dir(), entry.file_name().to_owned()));
+        for entry in walk.into_iter().filter_entry(visible) {
             let path = entry.map_err(std::io::Error::from).at(folder.display())?.into_path();
-            if let Some(file) = Self::recognise(&path).transpose() {
-                found.insert(file.as_ref().map_or(path, |file| file.path.clone()), file);
+            if let Some(file) =
+                (!claimed.contains(&path)).then(|| Self::recognise(&path).transpose()).flatten()
+            {
+                for companion in file.iter().flat_map(|file| &file.paths[1..]) {
+                    found.remove(companion);
+                    claimed.insert(companion.clone());
+                }
+                found.insert(file.as_ref().map_or(path, |file| file.paths[0].clone()), file);
             }
         }
         Ok(found.into_iter().collect())
     }
 
     pub fn audit(self) -> Result<Source> {
-        let contents = self.paths.into_iter().map(|(name, path)| (name, Content::Path(path))).collect();
-        let files = Files { main: name_of(&self.path), contents };
-        let results = (self.format.read)(&files, Detail::Checks).at(self.path.display())?;
-        let source = Source::new(&self.path, self.format.name, results.summary.notes, results.checks);
-        Ok(Source { judge_failures: results.summary.judge_failures, rubric: results.rubric, ..source })
+        let path = &self.paths[0];
+        let results = (self.format.read)(&Files::at(&self.paths), Detail::Checks).at(path.display())?;
+        let Results { summary, checks, main, systems, rubric, .. } = results;
+        let each = main
+            .map(|main| (summary.model, main))
+            .into_iter()
+            .chain(systems.into_iter().map(|(system, main)| (Some(system), main)));
+        let scores = each.map(|(system, main)| Score { task: summary.task.clone(), system, main }).collect();
+        let source = Source::new(path, self.format.name, summary.notes, checks);
+        Ok(Source { judge_failures: summary.judge_failures, rubric, scores, ..source })
     }
+}
+
+/// For a file that stands alone.
+fn alone(path: &Path, is_ours: bool) -> Recognised {
+    is_ours.then(|| Ok(vec![path.into()]))
+}
+
+/// The folder that many levels above `path`.
+fn above(path: &Path, levels: usize) -> PathBuf {
+    let up = |mut folder: PathBuf, _| {
+        if folder.file_name().is_none() || !folder.pop() {
+            folder.push("..");
+        }
+        folder
+    };
+    (0..levels).fold(path.into(), up)
+}
+
+/// What `folder` holds, in the order of their names. Nothing, if it cannot be listed.
+fn inside(folder: &Path) -> Vec<PathBuf> {
+    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(entries.map(|entry| folder.join(entry.file_name())));
+    paths.sort();
+    paths
+}
+
+/// The file called `name` in each of a folder's folders.
+fn one_level_down(folder: &Path, name: &str) -> Vec<PathBuf> {
+    inside(folder).into_iter().map(|folder| folder.join(name)).filter(|path| path.is_file()).collect()
 }
 
 /// One file that cannot be read does not hide the others: it is incomplete.

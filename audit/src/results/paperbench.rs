@@ -1,25 +1,30 @@
 //! PaperBench's graded trees: a node is the mean of its children, weighted among siblings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use scoreproof_ledger::Sha256;
-use scoreproof_ledger::event::{ImportEvent, ImportedCall, ImportedScore, JudgeFailures};
+use scoreproof_ledger::event::JudgeFailures;
+use scoreproof_rules::external::Basis;
+use scoreproof_rules::imported::{Rubric, Sample};
 
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
-use super::{Detail, Files, Format, Results, clip_long, clip_name, clip_short};
-use crate::{Check, Fault, Rubric};
+use super::outcomes::{Told, first_figure};
+use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use crate::{Check, Fault};
 
 pub(super) const FORMAT: Format = Format { name: "paperbench", recognise, read };
 const ROW: &str = "root";
 
-fn recognise(path: &Path, head: &str) -> Option<Result<Vec<PathBuf>, Fault>> {
-    (json::shows(head, &["sub_tasks", "requirements"]) || json::shows(head, &["paperbench_result"]))
-        .then(|| Ok(vec![path.into()]))
+fn recognise(path: &Path, head: &str) -> Recognised {
+    alone(
+        path,
+        json::shows(head, &["sub_tasks", "requirements"]) || json::shows(head, &["paperbench_result"]),
+    )
 }
 
 fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
-    let file = json::document(files.open(&files.main)?)?;
+    let file = files.tree(&files.main)?;
     let (table, mut results) = (files.stem(), Results::default());
     // A run's result wraps the judge's output, which wraps the tree.
     let inside = |outer: &'_ Json, key| {
@@ -106,9 +111,10 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
         as_zero: (failures > 0).then(|| show(as_zero)),
     });
     if detail == Detail::Samples {
-        results.samples =
-            leaves.iter().flat_map(|leaf| events(leaf, judge.at("model_name").text())).collect();
+        results.samples = leaves.iter().map(|leaf| sample(leaf, judge.at("model_name").text())).collect();
     }
+    let graded = leaves.iter().filter_map(|leaf| Some((leaf.at("id").spelled(), leaf.at("score").number()?)));
+    results.main = first_figure(&results.checks[..1], Basis::StatedGrades, graded.collect());
     Ok(results)
 }
 
@@ -159,25 +165,15 @@ fn fold(node: &Json, grade: &dyn Fn(&Json) -> f64, nodes: &mut Copies) -> f64 {
     score
 }
 
-fn events(leaf: &Json, judge: Option<&str>) -> impl Iterator<Item = ImportEvent> {
-    let sample = clip_name(&leaf.at("id").spelled());
-    let call = leaf.at("judge_metadata").at("full_judge_response").text().map(|reply| ImportedCall {
-        sample: sample.clone(),
-        epoch: None,
-        model: judge.map(clip_name),
-        time: None,
-        reply: clip_long(reply),
-        error: None,
-    });
-    let score = ImportedScore {
-        sample,
-        epoch: None,
-        scorer: clip_name(leaf.at("task_category").text().unwrap_or("leaf")),
-        value: leaf.at("score").number().filter(|_| !failed(leaf)).map(show),
-        time: None,
-        question: leaf.at("requirements").text().map(clip_short),
+fn sample(leaf: &Json, judge: Option<&str>) -> Sample {
+    let replies = Vec::from_iter(leaf.at("judge_metadata").at("full_judge_response").text());
+    let told = Told {
+        question: leaf.at("requirements").text(),
+        explanation: leaf.at("explanation").text(),
+        judge,
+        replies,
         answer: None,
-        explanation: leaf.at("explanation").text().map(clip_long),
     };
-    call.map(ImportEvent::ImportedCall).into_iter().chain([ImportEvent::ImportedScore(score)])
+    let value = leaf.at("score").number().filter(|_| !failed(leaf));
+    told.sample(&leaf.at("id").spelled(), leaf.at("task_category").text().unwrap_or("leaf"), value)
 }

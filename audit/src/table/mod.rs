@@ -1,6 +1,7 @@
 //! Tables as people publish and save them: CSV, TSV, xlsx, Markdown and LaTeX.
 
 mod cell;
+mod html;
 mod latex;
 mod layout;
 mod text;
@@ -66,22 +67,31 @@ fn too_many_cells() -> Fault {
 
 /// Every table in a file, whose kind is told by its content.
 pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Vec<Table>> {
+    read_each(path, bytes)?.into_iter().collect()
+}
+
+/// The same, where one that cannot be read hides no other. There is at least one.
+pub(super) fn read_each(path: &Path, bytes: &[u8]) -> Result<Vec<Result<Table>>> {
     let place = path.display().to_string();
     let parts = if bytes.starts_with(super::ZIP_MAGIC) {
         workbook::sheets(bytes).at(&place)?
     } else {
         let text = super::decode(bytes).at(&place)?;
-        if text.trim_start().starts_with("{\"") || text.trim_start().starts_with("{\n") {
+        if text
+            .trim_start_matches(['[', ' ', '\r', '\n'])
+            .strip_prefix('{')
+            .is_some_and(|rest| rest.trim_start().starts_with('"'))
+        {
             return Err(Fault::NotResults.at(place));
         }
         // One row alone could fill the memory. A cell may hold a decimal comma.
         if b",|;\t\n".iter().any(|mark| text.bytes().filter(|byte| byte == mark).count() > 2 * MAX_CELLS) {
             return Err(too_many_cells().at(place));
         }
-        let mut found = latex::tables(&text);
-        if found.is_empty() {
-            found = text::markdown(&text);
-        }
+        let mut found = Vec::from_iter(
+            [latex::tables(&text), text::markdown(&text), html::tables(&text)].into_iter().flatten(),
+        );
+        found.sort_by_key(|lines| lines.first().map(|line| line.number));
         if found.iter().flatten().map(|line| line.cells.len()).sum::<usize>() > MAX_CELLS {
             return Err(too_many_cells().at(place));
         }
@@ -97,11 +107,13 @@ pub(super) fn read(path: &Path, bytes: &[u8]) -> Result<Vec<Table>> {
     let (mut tables, several) = (Vec::new(), parts.len() > 1);
     for (part, lines) in parts {
         let suffix = if several { format!("#{part}") } else { String::new() };
-        tables.extend(layout::table(&format!("{stem}{suffix}"), &format!("{place}{suffix}"), lines)?);
+        tables.extend(
+            layout::table(&format!("{stem}{suffix}"), &format!("{place}{suffix}"), lines).transpose(),
+        );
     }
     match &mut tables[..] {
         [] => return Err(Fault::NoTable.at(place)),
-        [only] => only.name = stem.into(),
+        [Ok(only)] => only.name = stem.into(),
         _ => {}
     }
     Ok(tables)
@@ -153,6 +165,11 @@ impl Table {
             }
         }
         Ok(figures)
+    }
+
+    /// A column's figures as they are printed, less those that are none.
+    pub fn readable(&self, column: usize) -> Figures {
+        self.rows.iter().map(|row| self.notation.read(&row.cells[column]).ok().flatten()).collect()
     }
 
     fn read_column(&self, column: usize) -> Result<Figures> {

@@ -55,7 +55,14 @@ pub(super) fn markdown(text: &str) -> Vec<Vec<Line>> {
         let cells = inner.strip_suffix('|').unwrap_or(inner).split('|');
         Line { number: *number, cells: cells.map(|cell| plain(&without_markup(cell))).collect() }
     };
-    blocks.map(|block| block.iter().filter(|(_, line)| !is_rule(line)).map(row).collect()).collect()
+    let table = |block: &[(usize, &str)]| {
+        // As on GitHub, the rule under the header gives the width, and cells past it are not shown.
+        let width = block.iter().take(2).map(|line| row(line).cells.len()).max().unwrap_or(0);
+        let mut lines = Vec::from_iter(block.iter().filter(|(_, line)| !is_rule(line)).map(row));
+        lines.iter_mut().for_each(|line| line.cells.truncate(width));
+        lines
+    };
+    blocks.map(table).collect()
 }
 
 /// A link becomes its text, and escapes go.

@@ -17,11 +17,14 @@ mod task;
 mod view;
 #[cfg(feature = "runner")]
 mod witness;
+#[cfg(feature = "runner")]
+mod wrap;
 
 subcommands!(Command {
     ["runner"] Demo(task::demo::Arguments),
     #[command(name = scoreproof_fixtures::demo::ScriptedAgent::SUBCOMMAND, hide = true)]
     ["runner"] ScriptedAgent(task::demo::Act),
+    ["runner"] Wrap(Box<wrap::Arguments>),
     /// Write, check and freeze task packages
     #[command(subcommand)]
     ["runner"] Task(task::Command),

@@ -103,8 +103,14 @@ fn signed_entries_that_the_files_do_not_give_never_verify() {
         let ledger = user.ledger();
         let mut honest = Import::load(&ledger.evidence().unwrap(), id).unwrap().unwrap();
         forge(&mut honest.events);
-        let mut writer =
-            ledger.open_stream(Purpose::Import { format: honest.format, name: honest.name }).unwrap();
+        let mut writer = ledger
+            .open_stream(Purpose::Import {
+                task: None,
+                system: None,
+                format: honest.format,
+                name: honest.name,
+            })
+            .unwrap();
         for event in honest.events {
             writer.stage(Event::Import(event)).unwrap();
         }
@@ -159,7 +165,8 @@ fn entries_can_be_kept_free_of_quotes() {
 #[test]
 fn an_import_that_was_cut_off_and_made_again_verifies() {
     let user = User::new();
-    let cut_off = Purpose::Import { format: "inspect".into(), name: "log.eval".into() };
+    let cut_off =
+        Purpose::Import { task: None, system: None, format: "inspect".into(), name: "log.eval".into() };
     drop(user.ledger().open_stream(cut_off).unwrap());
     verify(&user, &[]).exits(3).says("import-unfinished");
     let id = import(&user, eval(&inspect()), &[]);

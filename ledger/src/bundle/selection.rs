@@ -9,6 +9,7 @@ use super::snapshot::Snapshot;
 use super::source::imported_files;
 use super::{Inventory, Use, Withheld, paths};
 use crate::catalog::StreamInfo;
+use crate::chain::Chain;
 use crate::event::Purpose;
 use crate::files::Files;
 use crate::{BlobId, Error, Evidence, Reader, Result, StreamId};
@@ -23,6 +24,8 @@ pub struct Choice {
     pub streams: Vec<StreamId>,
     /// Carry evaluator-only text even if its task is not public.
     pub disclose: bool,
+    /// Keep back what wrapped runs asked their models.
+    pub withhold_requests: bool,
     /// Carry a model's drafts of tasks, even where they are not named.
     pub drafts: bool,
     /// Blobs to keep back, by the start of their ids, each with the reason that will be signed.
@@ -112,10 +115,13 @@ impl Selection {
             );
         }
         let (mut withheld, mut revealed) = (Vec::new(), BTreeMap::<String, Revealed>::new());
+        let wraps: BTreeSet<_> =
+            source.streams().filter_map(|(_, info)| info.purpose.wrap().and(Some(info.id))).collect();
         for (&blob, used) in &blobs {
             let size = source.blob_size(blob);
-            let secret = used.is_secret() && size != Some(0);
-            let released = choice.disclose || choice.already_out.contains(&blob);
+            let is_wrapped = matches!(used.place.chain(), Chain::Stream(id) if wraps.contains(&id));
+            let secret = used.is_secret() && size != Some(0) && (!is_wrapped || choice.withhold_requests);
+            let released = choice.disclose && !is_wrapped || choice.already_out.contains(&blob);
             let kept_back = secret && !released && !(used.evidence && choice.allows(blob));
             let reason = match (reasons.get(&blob), size) {
                 (Some(reason), _) => Some(*reason),

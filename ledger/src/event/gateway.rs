@@ -15,6 +15,7 @@ event_family!(GatewayEvent in Gateway {
     "gateway.answered" => GatewayAnswered,
     "gateway.refused" => GatewayRefused,
     "gateway.connected" => GatewayConnected,
+    "gateway.hashed" => GatewayHashed,
 });
 
 impl GatewayEvent {
@@ -28,7 +29,10 @@ impl GatewayEvent {
                 let list = answer.sources.as_ref().map(|sources| sources.list);
                 answer.reply.into_iter().chain(list).map(Reference::Blob).collect()
             }
-            Self::GatewayStarted(_) | Self::GatewayRefused(_) | Self::GatewayConnected(_) => Vec::new(),
+            Self::GatewayStarted(_)
+            | Self::GatewayRefused(_)
+            | Self::GatewayConnected(_)
+            | Self::GatewayHashed(_) => Vec::new(),
         }
     }
 }
@@ -89,6 +93,11 @@ pub struct GatewayRequested {
     pub evaluator_only: bool,
     /// What the gateway changed in the caller's request.
     pub changes: Vec<String>,
+}
+
+impl GatewayRequested {
+    /// How the change starts that names another upstream than the service's own.
+    pub const SENT_TO: &str = "sent to ";
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -167,4 +176,12 @@ pub struct GatewayRefused {
 pub struct GatewayConnected {
     pub host: String,
     pub port: u16,
+}
+
+/// The hash of a request as its caller sent it, by which another ledger's record of it can be matched.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GatewayHashed {
+    pub exchange: u64,
+    pub body: BlobId,
 }

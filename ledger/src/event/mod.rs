@@ -10,6 +10,7 @@ mod imported;
 mod judge;
 mod purpose;
 mod run;
+mod wrap;
 
 pub use catalog::*;
 pub use claim::*;
@@ -23,6 +24,7 @@ pub use purpose::*;
 pub use run::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
+pub use wrap::*;
 
 use crate::{BlobId, TaskId, TreeId};
 
@@ -74,6 +76,7 @@ pub enum Event {
     Foreign(ForeignEvent),
     Draft(DraftEvent),
     Import(ImportEvent),
+    Wrap(WrapEvent),
     /// A writer's last word in its stream.
     #[serde(serialize_with = "empty_object")]
     Seal,
@@ -132,6 +135,7 @@ impl Event {
             Self::Foreign(event) => event.kind(),
             Self::Draft(event) => event.kind(),
             Self::Import(event) => event.kind(),
+            Self::Wrap(event) => event.kind(),
             Self::Seal => "seal",
             Self::Unknown(event) => &event.kind,
         }
@@ -148,6 +152,7 @@ impl Event {
             ForeignEvent::KINDS,
             DraftEvent::KINDS,
             ImportEvent::KINDS,
+            WrapEvent::KINDS,
             &["seal"],
         ]
         .concat()
@@ -162,6 +167,7 @@ impl Event {
             Self::Foreign(event) => event.references(),
             Self::Draft(event) => event.references(),
             Self::Import(event) => event.references(),
+            Self::Wrap(event) => event.references(),
             Self::Gate(_) | Self::Seal => Vec::new(),
             Self::Unknown(event) => event.blobs.iter().copied().map(Reference::Blob).collect(),
         }
@@ -185,6 +191,7 @@ impl Event {
             CatalogEvent::decode,
             DraftEvent::decode,
             ImportEvent::decode,
+            WrapEvent::decode,
         ];
         match families.iter().find_map(|decode| decode(kind, body.get())) {
             Some(event) => event,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::WrapPurpose;
 use crate::task::{JudgeSpec, Mode};
 use crate::{EntryId, StreamId, TaskId};
 
@@ -29,7 +30,13 @@ pub enum Purpose {
     Import {
         format: String,
         name: String,
+        /// So that one which is left out of a bundle can still be told.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        task: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        system: Option<String>,
     },
+    Wrap(WrapPurpose),
     /// A model's work on a task package or a skill library.
     Draft {
         name: String,
@@ -73,6 +80,19 @@ impl Purpose {
         if let Self::Evaluation(evaluation) = self { Some(evaluation) } else { None }
     }
 
+    pub fn wrap(&self) -> Option<&WrapPurpose> {
+        if let Self::Wrap(wrap) = self { Some(wrap) } else { None }
+    }
+
+    /// The task and the system of a wrapped run or an import, as far as the catalog has them.
+    pub fn external(&self) -> Option<[Option<&str>; 2]> {
+        match self {
+            Self::Wrap(wrap) => Some([Some(&wrap.task), Some(&wrap.system)]),
+            Self::Import { task, system, .. } => Some([task.as_deref(), system.as_deref()]),
+            _ => None,
+        }
+    }
+
     /// The sealed run that this stream is about.
     pub fn cites(&self) -> Option<Citation> {
         match self {
@@ -83,13 +103,14 @@ impl Purpose {
             | Self::SignOff { .. }
             | Self::Record { .. }
             | Self::Import { .. }
+            | Self::Wrap(_)
             | Self::Draft { .. } => None,
         }
     }
 
     pub fn noun(&self) -> &'static str {
         match self {
-            Self::Run(_) => "run",
+            Self::Run(_) | Self::Wrap(_) => "run",
             Self::Evaluation(_) => "evaluation",
             Self::Review { .. } => "review",
             Self::SignOff { .. } => "sign-off",

@@ -16,7 +16,9 @@ pub use facts::{Conditions, Setup, Usage};
 pub use measures::{ClaimRating, Measures, Progress};
 use scoreproof_ledger::index::Index;
 use scoreproof_ledger::task::Mode;
-use scoreproof_ledger::{Error, Evidence, Result};
+use scoreproof_ledger::{Error, Evidence, Result, StreamId, TaskId};
+use scoreproof_rules::external::External;
+use scoreproof_rules::imported::Readers;
 use scoreproof_rules::words::name_key;
 pub use suite::{Against, League, Ranking};
 pub use summary::{State, Summary};
@@ -29,6 +31,8 @@ pub struct Leaderboard {
     /// For benchmarks whose score is a mean over tasks.
     pub leagues: Vec<League>,
     pub against: Against,
+    /// Wrapped runs and imports.
+    pub externals: Vec<External>,
 }
 
 /// Names are taken in any letter case. An empty list keeps everything.
@@ -43,17 +47,39 @@ pub struct Filter {
 
 impl Leaderboard {
     /// A run that cannot be read is listed as such. It fails only for a filter that names nothing.
-    pub fn of(evidence: &Evidence, index: &Index, filter: &Filter) -> Result<Self> {
-        let mut workflows = summary::list(evidence);
-        filter.apply(&mut workflows)?;
+    pub fn of(
+        evidence: &Evidence,
+        index: &Index,
+        filter: &Filter,
+        readers: Option<&dyn Readers>,
+    ) -> Result<Self> {
+        let (mut workflows, mut externals) = (summary::list(evidence), External::all(evidence, readers));
+        filter.apply(&mut workflows, &mut externals)?;
         let workflows = summary::measure(evidence, index, workflows);
         let leagues = suite::arrange(evidence, &workflows, filter.tasks.is_empty());
         Ok(Self {
             boards: board::arrange(evidence, &workflows),
             workflows,
             leagues,
+            externals,
             against: Against::default(),
         })
+    }
+
+    /// Says of `run` that its score may have been chosen among several, for a reason that the evidence does not show.
+    pub fn leave_open(&mut self, run: StreamId, why: &str) {
+        for workflow in
+            self.workflows.iter_mut().filter(|workflow| workflow.runs.iter().any(|(own, _)| *own == run))
+        {
+            Arc::make_mut(workflow)
+                .measures
+                .retried_by_choice
+                .get_or_insert(format!("run {}: {why}", run.short()));
+        }
+        self.externals
+            .iter_mut()
+            .filter(|own| own.run == run)
+            .for_each(|own| _ = own.open_choice.get_or_insert(why.into()));
     }
 
     /// Whether `board` is one task of a benchmark that is shown as its means.
@@ -62,32 +88,39 @@ impl Leaderboard {
     }
 }
 
+/// A run's system, its task's name and its task's id.
+type Names<'a> = (&'a str, &'a str, Option<TaskId>);
+
 impl Filter {
-    fn apply(&self, workflows: &mut Vec<Summary>) -> Result<()> {
-        type Names = fn(&str, &Summary) -> bool;
-        let is_system: Names = |name, workflow| name_key(&workflow.system) == name_key(name);
-        let is_task: Names = |name, workflow| {
+    fn apply(&self, workflows: &mut Vec<Summary>, externals: &mut Vec<External>) -> Result<()> {
+        type Is = fn(&str, Names) -> bool;
+        let is_system: Is = |name, (system, ..)| name_key(system) == name_key(name);
+        let is_task: Is = |name, (_, task, id)| {
             let name = name.trim().to_ascii_lowercase();
-            workflow.task_name.eq_ignore_ascii_case(&name)
-                || name.len() >= 4 && workflow.task.to_string().starts_with(&name)
+            task.eq_ignore_ascii_case(&name)
+                || name.len() >= 4 && id.is_some_and(|id| id.to_string().starts_with(&name))
         };
+        let of_workflow: fn(&Summary) -> Names = |it| (&it.system, &it.task_name, Some(it.task));
+        let of_external: fn(&External) -> Names = |it| (&it.system, &it.task, None);
         let rules = [
             ("task", &self.tasks, is_task, true),
             ("system", &self.systems, is_system, true),
             ("system", &self.without, is_system, false),
         ];
         for (what, names, is, _) in rules {
-            if let Some(name) = names.iter().find(|name| !workflows.iter().any(|workflow| is(name, workflow)))
-            {
+            let all = || workflows.iter().map(of_workflow).chain(externals.iter().map(of_external));
+            if let Some(name) = names.iter().find(|name| !all().any(|run| is(name, run))) {
                 return Err(Error::UnknownId { what, prefix: name.clone() });
             }
         }
-        workflows.retain(|workflow| {
-            self.mode.is_none_or(|mode| mode == workflow.mode)
+        let keeps = |run: Names, mode| {
+            self.mode.is_none_or(|wanted| wanted == mode)
                 && rules.iter().all(|(_, names, is, wanted)| {
-                    names.is_empty() || names.iter().any(|name| is(name, workflow)) == *wanted
+                    names.is_empty() || names.iter().any(|name| is(name, run)) == *wanted
                 })
-        });
+        };
+        workflows.retain(|workflow| keeps(of_workflow(workflow), workflow.mode));
+        externals.retain(|run| keeps(of_external(run), Mode::EndToEnd));
         Ok(())
     }
 }

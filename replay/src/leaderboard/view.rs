@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::suite::{agreement, means, paired};
 use super::{Board, Leaderboard, resources, scores};
+use crate::external;
 use crate::table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl View {
 
     /// None of them is empty.
     pub fn tables(self, leaderboard: &Leaderboard) -> Vec<Table> {
-        let Leaderboard { workflows, boards, leagues, against } = leaderboard;
+        let Leaderboard { workflows, boards, leagues, against, externals } = leaderboard;
         let of_each = |table: &(dyn Fn(&Board) -> Table + Sync)| -> Vec<Table> {
             boards
                 .par_iter()
@@ -78,15 +79,15 @@ impl View {
             Self::Agreement => {
                 leagues.iter().filter_map(|league| agreement::agreement(league, &against.rankings)).collect()
             }
-            Self::Scores => of_each(&scores::main),
+            Self::Scores => [of_each(&scores::main), external::boards(externals)].concat(),
             Self::Stages => of_each(&scores::stages),
             Self::Modes => of_each(&|board| scores::modes(board, boards)),
             Self::Claims => of_each(&scores::claims),
             Self::Resources => of_each(&resources::resources),
             Self::Correlations => of_each(&resources::correlations),
             Self::Systems => vec![resources::systems(workflows)],
-            Self::Runs => vec![resources::runs(boards)],
-            Self::Unranked => vec![resources::unranked(workflows)],
+            Self::Runs => vec![resources::runs(boards), external::listed(externals, true)],
+            Self::Unranked => vec![resources::unranked(workflows), external::listed(externals, false)],
         };
         tables.retain(|table| !table.rows.is_empty());
         tables

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
     Accuracy, AgentExited, GateEvent, GatewayEvent, GatewayRequested, GpuSampled, JudgeEvent, Metric, Report,
-    RunEvent,
+    RunEvent, WrapEvent,
 };
 use scoreproof_ledger::{Entry, EntryId, Event};
 use scoreproof_rules::gateway::{Cutoff, sifted};
@@ -36,6 +36,21 @@ pub(super) fn entry(
         Event::Gate(event) => (Topic::Gate, Some(gate(event))),
         Event::Gateway(event) => (Topic::Agent, Some(gateway(event))),
         Event::Import(event) => (Topic::Record, Some(crate::imported::describe(event))),
+        Event::Wrap(WrapEvent::WrapStarted(started)) => {
+            let commit = started.commit.as_ref().map(|commit| format!("at commit {commit:.12}"));
+            let changes = started.changes.map(|_| "with changes that are not committed".into());
+            (
+                Topic::Run,
+                Some(listed([
+                    Some(format!("command started: {}", started.command.join(" "))),
+                    commit,
+                    changes,
+                ])),
+            )
+        }
+        Event::Wrap(WrapEvent::WrapResults(results)) => {
+            (Topic::Record, Some(format!("it wrote results of {}", results.format)))
+        }
         Event::Seal => {
             let topic = match stream.purpose.cites() {
                 Some(_) if stream.purpose.evaluation().is_some() => Topic::Judge,
@@ -263,6 +278,9 @@ fn gateway(event: &GatewayEvent) -> String {
         }
         GatewayEvent::GatewayRefused(refused) => {
             format!("gateway refused {}: {}", refused.request, refused.reason)
+        }
+        GatewayEvent::GatewayHashed(hashed) => {
+            format!("request {} has the hash {}", hashed.exchange, hashed.body.short())
         }
         GatewayEvent::GatewayConnected(to) => format!("gateway connected to {}:{}", to.host, to.port),
     }

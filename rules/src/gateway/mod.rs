@@ -1,10 +1,13 @@
 //! What passed through the gateway in one run or record: model calls, tokens, sources and refusals.
 
+mod calls;
+pub mod text;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+pub use calls::Call;
 use jiff::civil::Date;
 use scoreproof_ledger::event::{
     Accuracy, Dropped, GatewayAnswered, GatewayEvent, GatewayRequested, GatewayStarted, TokensCounted,
@@ -56,7 +59,9 @@ impl fmt::Display for Cutoff {
 
 /// Whether a provider charges tokens for it.
 pub fn spends_tokens(request: &GatewayRequested) -> bool {
-    request.service.is_model() && request.method == "POST" && !request.path.contains("/count_tokens")
+    let path = request.path.split('?').next().unwrap_or_default();
+    let generates = ["/completions", "/embeddings", "/messages", "/responses", "/responses/compact"];
+    request.service.is_model() && request.method == "POST" && generates.iter().any(|end| path.ends_with(end))
 }
 
 pub fn events(entries: &[Entry]) -> impl Iterator<Item = (&Entry, &GatewayEvent)> {
@@ -112,6 +117,7 @@ impl Traffic {
             }
             GatewayEvent::GatewayAnswered(answer) => self.add_answer(answer),
             GatewayEvent::GatewayRefused(_) => self.refusals += 1,
+            GatewayEvent::GatewayHashed(_) => {}
             GatewayEvent::GatewayConnected(to) => drop(self.hosts.insert(format!("{}:{}", to.host, to.port))),
         }
     }

@@ -102,7 +102,7 @@ fn only_hashed(evidence: &Evidence, run: &Run) -> Option<String> {
 }
 
 /// The host of `endpoint`, unless it is the provider's own.
-fn other_host(backend: Backend, endpoint: &str) -> Option<&str> {
+pub(crate) fn other_host(backend: Backend, endpoint: &str) -> Option<&str> {
     let host = |address| str::split(address, '/').nth(2).unwrap_or(address);
     (!endpoint.starts_with("https://") || host(endpoint) != host(backend.endpoint())).then(|| host(endpoint))
 }

@@ -7,6 +7,7 @@ mod stated;
 mod workflow;
 
 pub use card::{CallSummary, ClaimResult, RatedItem, Scorecard, Standing, TaskLabel};
+pub(crate) use caveats::other_host;
 pub use findings::{Reviewers, RunFinding, SpotCheck};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};

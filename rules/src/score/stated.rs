@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
+use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::Slot;
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Error, Evidence, Fraction, Reader, Result, StreamId, TaskId};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reviewers, Scorecard, Workflow};
 use crate::Run;
+use crate::external::Wrapped;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +20,16 @@ pub struct StatedScores {
     pub scores: Vec<StatedScore>,
     /// Every stagewise workflow of which a run is here.
     pub workflows: Vec<StatedWorkflow>,
+    /// Every wrapped run here that has a rating rule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wrapped: Vec<StatedWrap>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatedWrap {
+    pub run: StreamId,
+    pub exact: Option<Fraction>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +63,19 @@ pub type Unreadable = Vec<(Option<StreamId>, Error)>;
 /// What `ledger` alone gives, whoever else's bundles are beside it. This is what its bundle states.
 pub fn stated_scores(evidence: &Evidence, ledger: &Reader) -> (StatedScores, Unreadable) {
     let card = |id| Scorecard::of_run(evidence, &Run::load(evidence, id)?, None, Reviewers::Operator);
-    scores_by(evidence, ledger, card)
+    let (mut stated, mut unreadable) = scores_by(evidence, ledger, card);
+    let has_rule = |info: &&StreamInfo| {
+        info.purpose.wrap().is_some_and(|wrap| wrap.rule.is_some()) && ledger.includes(info.id)
+    };
+    for &StreamInfo { id: run, .. } in ledger.catalog().streams().iter().filter(has_rule) {
+        match Wrapped::load(evidence, run)
+            .and_then(|wrapped| wrapped.map_or(Ok(None), |it| it.exact(evidence)))
+        {
+            Ok(exact) => stated.wrapped.push(StatedWrap { run, exact }),
+            Err(error) => unreadable.push((Some(run), error)),
+        }
+    }
+    (stated, unreadable)
 }
 
 /// The scores of `ledger`'s runs as `card` gives them, and of the workflows that they make up.

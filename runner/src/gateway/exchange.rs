@@ -4,19 +4,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use hyper::body::Bytes;
-use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue, VIA};
 use hyper::{Method, StatusCode};
 use reqwest::Url;
-use scoreproof_ledger::event::{FoundSource, GatewayAnswered, GatewayRequested, GatewayUsage, Service};
+use scoreproof_ledger::BlobId;
+use scoreproof_ledger::event::{
+    FoundSource, GatewayAnswered, GatewayEvent, GatewayHashed, GatewayRequested, GatewayUsage, Service,
+};
 use scoreproof_rules::gateway::spends_tokens;
 
 use super::records::Content;
 use super::server::{MAX_BODY_BYTES, Refusal, Server};
-use super::settings::is_scrubbable;
+use super::settings::{Settings, Upstream, is_scrubbable, without_token};
 use crate::secrets::{Redactions, Secrets};
 
 /// How long a reply is still read after its caller has left, since its token count comes last.
 const LINGER: Duration = Duration::from_secs(2);
+/// Tells a second party's gateway that the request is on record here too.
+pub(super) const OWN_VIA: &str = "1.1 scoreproof";
 const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "api-key"];
 /// They describe one connection or one encoding of the body, and so do not pass in either direction.
 const OWN_HEADERS: [&str; 14] = [
@@ -40,6 +45,10 @@ const OWN_HEADERS: [&str; 14] = [
 #[derive(Clone)]
 pub struct Call {
     pub service: Service,
+    /// Its place among the settings' `others`, if it goes to one of those.
+    pub other: Option<usize>,
+    /// Of its body as it came, if that is to be recorded.
+    pub hash: Option<BlobId>,
     pub method: Method,
     /// With its query.
     pub path: String,
@@ -47,6 +56,12 @@ pub struct Call {
     pub body: Bytes,
     pub model: Option<String>,
     pub changes: Vec<String>,
+}
+
+impl Call {
+    pub fn upstream<'a>(&self, settings: &'a Settings) -> &'a Upstream {
+        self.other.map_or_else(|| &settings.upstreams[&self.service], |place| &settings.others[place].1)
+    }
 }
 
 pub(crate) fn passing(mut headers: HeaderMap) -> HeaderMap {
@@ -68,8 +83,13 @@ pub(crate) struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     /// Records the request. Whoever gets an exchange must [`Self::end`] it.
-    pub async fn begin(server: &'a Server, call: Call) -> Result<Self, Refusal> {
-        let (upstream, mut headers) = (&server.settings.upstreams[&call.service], passing(call.headers));
+    pub async fn begin(server: &'a Server, mut call: Call) -> Result<Self, Refusal> {
+        let (upstream, mut headers) = (call.upstream(&server.settings), passing(call.headers));
+        let recorded_url = without_token(upstream.url.as_str());
+        if recorded_url.contains("/TOKEN/") {
+            headers.append(VIA, HeaderValue::from_static(OWN_VIA));
+        }
+        call.changes.extend(call.other.map(|_| format!("{}{recorded_url}", GatewayRequested::SENT_TO)));
         let base = upstream.url.as_str().trim_end_matches('/');
         let url = Url::parse(&format!("{base}{}", call.path)).ok().filter(|_| call.path.starts_with('/'));
         let mut url = url.ok_or_else(|| Refusal::rule("that is not a path"))?;
@@ -124,6 +144,10 @@ impl<'a> Exchange<'a> {
         let recorded =
             if upstream.key.is_some() { call.body.clone() } else { key.scrub(&call.body).0.into() };
         server.record(Content::Request(request, recorded)).await?;
+        if let Some(body) = call.hash {
+            let hashed = GatewayHashed { exchange: answer.exchange, body };
+            server.hand_over(Content::Note(GatewayEvent::GatewayHashed(hashed)), None);
+        }
         let request = Some(server.client.request(call.method, url).headers(headers).body(call.body));
         Ok(Self {
             server,

@@ -27,8 +27,8 @@ pub use reqwest::Url;
 use scoreproof_ledger::StreamWriter;
 use scoreproof_ledger::event::Service;
 use scoreproof_rules::gateway::Traffic;
-pub(crate) use settings::base_variable;
 pub use settings::{KEY_VARIABLES, Key, Settings, Token, Upstream, default_url, parse_url};
+pub(crate) use settings::{base_variable, without_token};
 
 use self::records::Record;
 use self::server::Server;
@@ -37,7 +37,7 @@ use crate::sandbox;
 
 /// How long exchanges get to leave their last record.
 const PATIENCE: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(20);
 
 pub struct Gateway {
     /// `None` only while it is dropped.
@@ -80,8 +80,17 @@ impl Gateway {
 
     /// What a client takes as the service's base address. It holds the token.
     pub fn url(&self, service: Service) -> String {
+        self.url_of(service, "")
+    }
+
+    /// As [`Self::url`], for one of the settings' `others`.
+    pub(crate) fn other_url(&self, place: usize) -> String {
+        self.url_of(self.server.settings.others[place].0, &format!("-{place}"))
+    }
+
+    fn url_of(&self, service: Service, suffix: &str) -> String {
         let version = if service == Service::Openai { "/v1" } else { "" };
-        format!("http://{}/{}/{service}{version}", self.address, self.server.settings.token.text())
+        format!("http://{}/{}/{service}{suffix}{version}", self.address, self.server.settings.token.text())
     }
 
     /// The variables that point common clients at this gateway.
@@ -137,17 +146,24 @@ impl Gateway {
 
     /// Records into a stream of its own until `stop` is set.
     pub fn record_until(
-        mut self,
+        self,
         writer: &mut StreamWriter,
         stop: &AtomicBool,
     ) -> scoreproof_ledger::Result<Traffic> {
         let secrets = crate::secrets::Secrets::new(self.server.settings.secrets());
-        let mut journal = Journal::new(writer, &secrets);
-        while !stop.load(Ordering::Relaxed) {
-            self.record(&mut journal)?;
+        self.record_while(&mut Journal::new(writer, &secrets), || !stop.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn record_while(
+        mut self,
+        journal: &mut Journal,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> scoreproof_ledger::Result<Traffic> {
+        while goes_on() {
+            self.record(journal)?;
             self.wait(TICK);
         }
-        self.finish(&mut journal)
+        self.finish(journal)
     }
 
     fn wait(&self, timeout: Duration) -> bool {

@@ -34,7 +34,7 @@ pub async fn answer(server: Arc<Server>, request: Request) -> Response {
     let service = services.find(|&service: &Service| default_url(service).host_str() == Some(&host));
     if let Some(service) = service.filter(|service| !tunnel && !service.is_model()) {
         let path = uri.path_and_query().map_or("/", |path| path.as_str());
-        return server.forward(service, path, request).await;
+        return server.forward(service, None, path, request).await;
     } else if !server.settings.hosts.iter().any(|named| named.admits(&host, port)) {
         let reason = match service {
             Some(service) => format!("reach it at ${}", base_variable(service)),

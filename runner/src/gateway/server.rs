@@ -12,13 +12,13 @@ use axum::handler::HandlerWithoutStateExt as _;
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt as _;
 use hyper::StatusCode;
-use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE};
-use scoreproof_ledger::Event;
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT, VIA};
 use scoreproof_ledger::event::{GatewayRefused, Service};
+use scoreproof_ledger::{BlobId, Event};
 use serde_json::json;
 use tokio::sync::{Semaphore, oneshot, watch};
 
-use super::exchange::Call;
+use super::exchange::{Call, OWN_VIA};
 use super::records::{Content, Record};
 use super::{Settings, models, proxy, search};
 
@@ -97,7 +97,7 @@ impl Server {
         self.turns.available_permits() == MAX_EXCHANGES
     }
 
-    fn hand_over(&self, content: Content, durable: Option<oneshot::Sender<()>>) {
+    pub fn hand_over(&self, content: Content, durable: Option<oneshot::Sender<()>>) {
         // A bell that is full rings already, and a writer that has gone drops `durable`.
         let _ = self.records.send(Record { content, durable });
         let _ = (&self.ringer).write(&[0]);
@@ -137,8 +137,14 @@ impl Server {
             return proxy::answer(self, request).await;
         }
         let (name, path) = first_segment(rest);
-        match self.settings.upstreams.keys().copied().find(|service| service.to_string() == name) {
-            Some(service) => self.forward(service, path, request).await,
+        let own = self.settings.upstreams.keys().map(|service| (*service, None));
+        let others =
+            self.settings.others.iter().enumerate().map(|(place, (service, _))| (*service, Some(place)));
+        let is_named = |(service, other): &(Service, Option<usize>)| {
+            name == other.map_or(service.to_string(), |place| format!("{service}-{place}"))
+        };
+        match own.chain(others).find(is_named) {
+            Some((service, other)) => self.forward(service, other, path, request).await,
             None => {
                 let reason = "it has no upstream of that name, or no key for it".into();
                 self.refuse(format!("{} {rest}", request.method()), Refusal(StatusCode::NOT_FOUND, reason))
@@ -147,12 +153,18 @@ impl Server {
     }
 
     /// The exchange runs as a task of its own, so that it is recorded even if its caller leaves.
-    pub async fn forward(self: Arc<Self>, service: Service, path: &str, request: Request) -> Response {
+    pub async fn forward(
+        self: Arc<Self>,
+        service: Service,
+        other: Option<usize>,
+        path: &str,
+        request: Request,
+    ) -> Response {
         let path = if service == Service::Openai { path.strip_prefix("/v1").unwrap_or(path) } else { path };
         let name = format!("{} {service} {}", request.method(), path.split('?').next().unwrap_or(path));
         let turn = self.turns.clone().acquire_owned().await;
         let call = match self.read(service, path, request).await {
-            Ok(call) => call,
+            Ok(call) => Call { other, ..call },
             Err(refusal) => return self.refuse(name, refusal),
         };
         let (respond, response) = oneshot::channel();
@@ -179,7 +191,22 @@ impl Server {
             return Err(Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the request uncompressed".into()));
         }
         let (method, headers, body) = (head.method, head.headers, read_body(body).await?);
-        Ok(Call { service, method, path: path.into(), headers, body, model: None, changes: Vec::new() })
+        let is_from_ours = [USER_AGENT, VIA]
+            .iter()
+            .flat_map(|name| headers.get_all(name))
+            .any(|value| value.as_bytes().starts_with(b"scoreproof/") || value == OWN_VIA);
+        let hash = (self.settings.attests && is_from_ours).then(|| BlobId::of(&body));
+        Ok(Call {
+            other: None,
+            hash,
+            service,
+            method,
+            path: path.into(),
+            headers,
+            body,
+            model: None,
+            changes: Vec::new(),
+        })
     }
 }
 

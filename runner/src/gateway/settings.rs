@@ -1,8 +1,10 @@
 //! Where a gateway forwards to, with which keys, and by which rules.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jiff::civil::Date;
+use regex::Regex;
 use reqwest::Url;
 use scoreproof_ledger::event::{GatewayStarted, Service};
 use scoreproof_ledger::task::{Backend, ForbiddenSource, Host};
@@ -54,6 +56,10 @@ pub fn parse_url(text: &str) -> Result<Url, String> {
 /// None of these has `Debug`, so that no secret slips into a message.
 pub struct Settings {
     pub upstreams: BTreeMap<Service, Upstream>,
+    /// Further upstreams of a service, which [`super::Gateway::other_url`] leads to by their place here.
+    pub others: Vec<(Service, Upstream)>,
+    /// It keeps the hash of each request from another scoreproof, so that the two records can be matched.
+    pub attests: bool,
     /// Empty to let any model through.
     pub models: Vec<String>,
     pub cutoff: Option<Date>,
@@ -105,7 +111,34 @@ impl Token {
     }
 }
 
+/// An address as it is recorded. That of another gateway holds its token.
+pub(crate) fn without_token(url: &str) -> String {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"/[\w-]{16,}(/(openai|anthropic)\b)").expect("the pattern is valid"));
+    TOKEN.replace_all(url.trim_end_matches('/'), "/TOKEN$1").into()
+}
+
 impl Settings {
+    /// It lets everything through, with the caller's own keys.
+    pub fn open(upstreams: impl IntoIterator<Item = (Service, Url)>, token: Token) -> Self {
+        Self {
+            upstreams: upstreams
+                .into_iter()
+                .map(|(service, url)| (service, Upstream { url, key: None }))
+                .collect(),
+            others: Vec::new(),
+            attests: false,
+            models: Vec::new(),
+            cutoff: None,
+            forbidden: Vec::new(),
+            confined: false,
+            hosts: Vec::new(),
+            // A judge's prompt holds the reference answer.
+            evaluator_only: true,
+            token,
+        }
+    }
+
     /// What must stay out of the record, by name.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
         let keys = self.upstreams.values().filter_map(|upstream| upstream.key.as_ref());
@@ -114,7 +147,7 @@ impl Settings {
     }
 
     pub(super) fn rules(&self) -> GatewayStarted {
-        let base = |upstream: &Upstream| upstream.url.as_str().trim_end_matches('/').into();
+        let base = |upstream: &Upstream| without_token(upstream.url.as_str());
         GatewayStarted {
             upstreams: self.upstreams.iter().map(|(service, upstream)| (*service, base(upstream))).collect(),
             models: self.models.clone(),

@@ -104,10 +104,9 @@ impl Client {
             None
         };
         JudgeConfigured {
-            endpoint: self
-                .endpoint
-                .as_ref()
-                .map(|endpoint| self.credentials.key_secret().scrub_text(endpoint).0),
+            endpoint: self.endpoint.as_ref().map(|endpoint| {
+                crate::gateway::without_token(&self.credentials.key_secret().scrub_text(endpoint).0)
+            }),
             client,
         }
     }

@@ -65,6 +65,11 @@ fn looks_secret(value: &str) -> bool {
     is_uuid || LOGIN.is_match(value) || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_mixed)
 }
 
+/// Whether a variable that nobody has named to us holds a credential.
+pub(crate) fn is_credential(name: &str, value: &str) -> bool {
+    is_named_as_credential(name, value) && !is_ordinary(value)
+}
+
 impl Environment {
     pub fn of(options: &Options) -> Result<Self> {
         let mut passed = options.credentials.clone();

@@ -31,11 +31,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+pub(crate) use environment::is_credential;
 pub use error::Error;
 pub(crate) use journal::Journal;
 pub use launch::Launch;
 pub use network::{Network, NetworkError};
 pub use options::{Agent, Isolation, Joining, Limits, Options, parse_budget};
+pub(crate) use paths::impersonal;
 pub(crate) use prepare::check_data;
 pub use prepare::{DataFile, Prepared};
 pub use recovery::{Recovered, recover};

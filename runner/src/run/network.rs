@@ -121,6 +121,8 @@ pub(super) fn settings(
     }
     let wording = package.blobs.get(task.wording).and_then(|bytes| json::parse::<Wording>(bytes).ok());
     Ok(Some(Arc::new(Settings {
+        others: Vec::new(),
+        attests: false,
         upstreams,
         models,
         cutoff: task.literature_cutoff,

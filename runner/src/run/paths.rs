@@ -26,7 +26,7 @@ static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `text`, with the run's folder as `{run}`, and of any other personal path only its last part.
-pub(super) fn impersonal(text: &str, run: &Path) -> String {
+pub(crate) fn impersonal(text: &str, run: &Path) -> String {
     let text = text.replace(&*run.to_string_lossy(), "{run}");
     // A word that is one path may have spaces in it.
     if PERSONAL.find(&text).is_some_and(|found| found.start() == 0 && found.end() < text.len())

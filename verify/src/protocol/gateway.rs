@@ -108,6 +108,7 @@ fn check_exchanges(evidence: &Evidence, run: &Run, report: StreamReport) -> Resu
             GatewayEvent::GatewayRequested(_)
             | GatewayEvent::GatewayAnswered(_)
             | GatewayEvent::GatewayRefused(_)
+            | GatewayEvent::GatewayHashed(_)
             | GatewayEvent::GatewayConnected(_) => {}
         }
     }

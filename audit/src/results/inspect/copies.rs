@@ -2,17 +2,60 @@
 
 use std::collections::BTreeMap;
 
-use super::Failures;
+use scoreproof_rules::words::count;
+
 use super::log::Log;
+use super::reading::{RESCORES_WHOLLY, Reading};
 use super::reduce::same;
+use super::sample::is_unscored;
 use crate::Check;
 use crate::results::figures::Copies;
 use crate::results::json::{Json, JsonExt as _};
+use crate::results::outcomes::Failures;
 
-pub(super) fn check(log: &Log, table: &str, complete: bool) -> Vec<Check> {
-    let reductions = if complete { reductions(log) } else { Copies::default() };
-    let kinds = [("score events", events(log)), ("summaries", summaries(log)), ("reductions", reductions)];
-    kinds.into_iter().filter_map(|(column, copies)| copies.check(table, "copies of scores", column)).collect()
+/// The checks, and a note on differences that prove nothing.
+pub(super) fn check(
+    log: &Log,
+    reading: &Reading,
+    table: &str,
+    complete: bool,
+) -> (Vec<Check>, Option<String>) {
+    let reductions = if complete { reductions(log, reading) } else { Copies::default() };
+    let (mut events, mut note) = (events(log), None);
+    if events.differing > 0 && reading.release < RESCORES_WHOLLY {
+        let is_constant =
+            log.samples.iter().flat_map(|sample| &sample.scored).all(|(_, value)| value.text() == Some("C"));
+        let why = if is_constant {
+            "every event says C, as R's vitals writes them"
+        } else {
+            "in this version, rescoring leaves the old events"
+        };
+        note = Some(format!(
+            "score events differ from {}; {why}",
+            count(std::mem::take(&mut events).differing, "score")
+        ));
+    }
+    let kinds = [("score events", events), ("summaries", summaries(log)), ("reductions", reductions)];
+    let copies =
+        kinds.into_iter().filter_map(|(column, copies)| copies.check(table, "copies of scores", column));
+    (replies(log).check(table, "grades", "judge's replies").into_iter().chain(copies).collect(), note)
+}
+
+fn replies(log: &Log) -> Copies {
+    let mut copies = Copies::default();
+    for sample in &log.samples {
+        for (_, score) in sample.scores.iter().filter(|(_, score)| !score.replied.is_empty()) {
+            let given = score.history.first().unwrap_or(&score.value);
+            let holds = score.replied.iter().any(|grade| grade.eq_ignore_ascii_case(&given.spelled()));
+            let difference = || {
+                format!("{} has {}, and its judge said {}", sample.label(), given.spelled(), score.replied[0])
+            };
+            if !is_unscored(given) {
+                copies.compare(holds, difference);
+            }
+        }
+    }
+    copies
 }
 
 fn spelled(value: Option<&Json>) -> String {
@@ -92,11 +135,11 @@ fn summaries(log: &Log) -> Copies {
     copies
 }
 
-fn reductions(log: &Log) -> Copies {
+fn reductions(log: &Log, reading: &Reading) -> Copies {
     let mut copies = Copies::default();
     for reduction in &log.reductions {
         let Ok(reducer) = log.reducer(reduction.reducer.as_deref()) else { continue };
-        let reduced = log.reduced(&reduction.scorer, reducer, Failures::Dropped);
+        let reduced = log.reduced(reading, &reduction.scorer, reducer, Failures::Dropped);
         let ours: BTreeMap<_, _> = reduced.iter().map(|scored| (&scored.sample.id, &scored.value)).collect();
         for (id, stated) in &reduction.values {
             let own = ours.get(id).copied();

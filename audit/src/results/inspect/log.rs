@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::buffered::Buffered;
+use super::grades::Graders;
 use super::sample::Sample;
 use crate::results::json::{self, Json, JsonExt as _, MAX_VALUE_BYTES, Stream, TOO_LARGE};
 use crate::results::{Detail, Files};
@@ -59,7 +60,10 @@ impl Log {
         let mut stream = Stream::new(file)?;
         stream.members(|stream, key| {
             match key.as_str() {
-                "samples" => samples = read_samples(stream, detail)?,
+                "samples" => {
+                    samples =
+                        read_samples(stream, detail, &Graders::of(&Json::Object(Arc::new(header.clone()))))?
+                }
                 "reductions" => reductions = read_reductions(stream)?,
                 _ => header.push((key.into(), stream.tree()?)),
             }
@@ -80,6 +84,7 @@ impl Log {
         let members: BTreeMap<Vec<u8>, usize> = archive.file_names_raw().map(Vec::from).zip(0..).collect();
         let header = HEADERS.iter().find_map(|name| members.get(name.as_bytes())).ok_or(Fault::NotResults)?;
         let header = Packed::take(&mut archive, *header)?.streamed(|stream| stream.tree())?;
+        let graders = Graders::of(&header);
         let mut copy = |name: &str| {
             members.get(name.as_bytes()).map(|index| Packed::take(&mut archive, *index)).transpose()
         };
@@ -88,8 +93,9 @@ impl Log {
             members.iter().filter(|(name, _)| is_sample(name)).map(|(_, index)| *index).collect();
         indexes.sort_unstable();
         let copies = || -> Result<_, Fault> {
-            let summaries =
-                summaries.map(|member| member.streamed(|stream| read_samples(stream, Detail::Checks)));
+            let summaries = summaries.map(|member| {
+                member.streamed(|stream| read_samples(stream, Detail::Checks, &Graders::default()))
+            });
             #[expect(
                 clippy::redundant_closure,
                 reason = "the function alone is not general over its lifetime"
@@ -101,7 +107,7 @@ impl Log {
             let packed = indexes.into_iter().map(|index| Packed::take(&mut archive, index));
             packed
                 .par_bridge()
-                .map_init(Unpacker::default, |unpacker, member| unpacker.sample(&member?, detail))
+                .map_init(Unpacker::default, |unpacker, member| unpacker.sample(&member?, detail, &graders))
                 .collect()
         };
         let (copies, samples) = rayon::join(copies, samples);
@@ -118,10 +124,15 @@ fn is_sample(name: &[u8]) -> bool {
     digits > 0 && stem[..stem.len() - digits].ends_with(b"_epoch_")
 }
 
-fn read_samples(stream: &mut Stream<impl Read>, detail: Detail) -> Result<Vec<Sample>, Fault> {
+fn read_samples(
+    stream: &mut Stream<impl Read>,
+    detail: Detail,
+    graders: &Graders,
+) -> Result<Vec<Sample>, Fault> {
     let mut samples = Vec::new();
-    stream
-        .items(|stream| stream.value(|json| Sample::read(json, detail)).map(|sample| samples.push(sample)))?;
+    stream.items(|stream| {
+        stream.value(|json| Sample::read(json, detail, graders)).map(|sample| samples.push(sample))
+    })?;
     Ok(samples)
 }
 
@@ -208,7 +219,7 @@ struct Unpacker {
 }
 
 impl Unpacker {
-    fn sample(&mut self, member: &Packed, detail: Detail) -> Result<Sample, Fault> {
+    fn sample(&mut self, member: &Packed, detail: Detail, graders: &Graders) -> Result<Sample, Fault> {
         if member.size > MAX_VALUE_BYTES as u64 {
             return Err(TOO_LARGE);
         }
@@ -221,7 +232,8 @@ impl Unpacker {
         unpacked.map_err(|error| member.damaged(error))?;
         member.check(crc32fast::hash(&self.text))?;
         let mut json = json::parser(&self.text);
-        let sample = Sample::read(&mut json, detail).and_then(|sample| json.finish().map(|()| sample));
+        let sample =
+            Sample::read(&mut json, detail, graders).and_then(|sample| json.finish().map(|()| sample));
         sample.map_err(|error| member.damaged(json::fault(&error, 0)))
     }
 }

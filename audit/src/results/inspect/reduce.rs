@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::sample::is_unscored;
 use crate::results::figures::{agree, mean};
 use crate::results::json::{Json, JsonExt as _};
+use crate::results::outcomes::all_from;
 
 pub(super) const UNSCORED: Json = Json::Float(f64::NAN);
 
@@ -71,9 +72,10 @@ impl Reducer {
     }
 
     /// Reduces one sample's epochs, dicts and lists element by element. Unscored epochs are dropped.
-    pub fn reduce(self, epochs: &[&Json]) -> Json {
+    /// From `threshold` on, an epoch counts as correct.
+    pub fn reduce(self, epochs: &[&Json], threshold: f64) -> Json {
         let element = |pick: &dyn Fn(&Json) -> &Json| {
-            self.scalars(&epochs.iter().map(|epoch| pick(epoch)).collect::<Vec<_>>())
+            self.scalars(&epochs.iter().map(|epoch| pick(epoch)).collect::<Vec<_>>(), threshold)
         };
         match epochs.iter().find(|value| !is_unscored(value)) {
             Some(Json::Object(members)) => Json::Object(Arc::new(
@@ -83,15 +85,15 @@ impl Reducer {
                 let at = |index: usize| element(&|epoch| epoch.items().get(index).unwrap_or(epoch.at("")));
                 Json::Array(Arc::new((0..items.len()).map(at).collect()))
             }
-            _ => self.scalars(epochs),
+            _ => self.scalars(epochs, threshold),
         }
     }
 
-    fn scalars(self, epochs: &[&Json]) -> Json {
+    fn scalars(self, epochs: &[&Json], threshold: f64) -> Json {
         let scored: Vec<&Json> = epochs.iter().copied().filter(|value| !is_unscored(value)).collect();
         let Some(first) = scored.first().copied() else { return UNSCORED };
         let mut numbers: Vec<f64> = scored.iter().map(|value| to_float(value)).collect();
-        let (total, correct) = (numbers.len(), numbers.iter().filter(|number| **number >= 1.0).count());
+        let (total, correct) = (numbers.len(), numbers.iter().filter(|number| **number >= threshold).count());
         // Python keeps the first of several that are equally good.
         let best = |merit: &dyn Fn(&Json) -> f64| {
             scored.iter().fold(first, |best, value| if merit(value) > merit(best) { value } else { best })
@@ -104,10 +106,6 @@ impl Reducer {
             scored.iter().for_each(|value| *votes.entry(key(value)).or_default() += 1);
             let winner = best(&|value| votes[&key(value)] as f64);
             (winner, votes[&key(winner)])
-        };
-        // The chance that k epochs, drawn without replacement, all come from `some` of them.
-        let all_from = |some: usize, k: usize| {
-            (0..k).map(|drawn| some.saturating_sub(drawn) as f64 / (total - drawn) as f64).product::<f64>()
         };
         match self {
             Self::Mean => Json::Float(mean(&numbers)),
@@ -124,8 +122,8 @@ impl Reducer {
             Self::Collect => Json::Array(Arc::new(scored.iter().copied().cloned().collect())),
             Self::AtLeast(k) => Json::Int((correct >= k).into()),
             Self::PassAt(k) | Self::PassAll(k) if total < k => UNSCORED,
-            Self::PassAt(k) => Json::Float(1.0 - all_from(total - correct, k)),
-            Self::PassAll(k) => Json::Float(all_from(correct, k)),
+            Self::PassAt(k) => Json::Float(1.0 - all_from(total - correct, total, k)),
+            Self::PassAll(k) => Json::Float(all_from(correct, total, k)),
         }
     }
 }

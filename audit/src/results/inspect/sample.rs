@@ -1,8 +1,13 @@
 //! One sample of an Inspect log: its scores, and the copies of them in its events.
 
 use jiter::{Jiter, JiterResult, Peek};
-use scoreproof_ledger::event::{ImportEvent, ImportedCall, ImportedScore};
+use scoreproof_ledger::event::ImportedScore;
+use scoreproof_rules::external::LoggedCall;
+use scoreproof_rules::imported;
 
+use super::calls::{self, last_text};
+use super::grades::Graders;
+use super::reading::RESCORES_WHOLLY;
 use crate::results::json::{self, Json, JsonExt as _};
 use crate::results::{Detail, clip_long, clip_name, clip_short};
 
@@ -20,7 +25,8 @@ pub(super) struct Sample {
     pub errored: bool,
     /// Each final score event's value, with its scorer where the log names it.
     pub scored: Vec<(Option<String>, Json)>,
-    pub events: Vec<ImportEvent>,
+    /// Only with [`Detail::Samples`].
+    pub told: Option<Box<(imported::Sample, Vec<LoggedCall>)>>,
 }
 
 pub(super) struct Score {
@@ -32,6 +38,10 @@ pub(super) struct Score {
     pub history: Vec<Json>,
     pub tokens: f64,
     pub log_probability: f64,
+    /// The grades that its judge's reply could be read as. Empty if that is not known.
+    pub replied: Vec<String>,
+    /// That reply, as the score keeps it.
+    reply: Option<String>,
     answer: Option<String>,
     explanation: Option<String>,
 }
@@ -50,12 +60,11 @@ impl Sample {
     }
 
     /// Reads a sample, or the summary of one.
-    pub fn read(json: &mut Jiter, detail: Detail) -> JiterResult<Self> {
-        const KEYS: [&str; 9] =
-            ["id", "epoch", "scores", "metadata", "error", "events", "input", "attachments", "completed_at"];
-        let mut sample = Self::default();
-        let (mut question, mut time, mut calls, mut attachments) = (None, None, Vec::new(), Json::Null);
-        json::pick(json, &KEYS[..if detail == Detail::Samples { KEYS.len() } else { 6 }], |json, key| {
+    pub fn read(json: &mut Jiter, detail: Detail, graders: &Graders) -> JiterResult<Self> {
+        const KEYS: [&str; 7] = ["id", "epoch", "scores", "metadata", "error", "events", "attachments"];
+        let (mut sample, start) = (Self::default(), json.current_index());
+        let (mut replies, mut attachments) = (Vec::new(), Json::Null);
+        json::pick(json, &KEYS[..KEYS.len() - usize::from(graders.is_empty())], |json, key| {
             match key {
                 "id" => sample.id = json.next_value_owned()?.spelled(),
                 "epoch" => sample.epoch = json.next_value_owned()?.number().unwrap_or(0.0) as u32,
@@ -71,42 +80,60 @@ impl Sample {
                     sample.errored = json.peek()? != Peek::Null;
                     json.next_skip()?;
                 }
-                "events" if detail == Detail::Samples => {
-                    let start = json.current_index();
-                    sample.scored = score_events(json)?;
-                    calls =
-                        judge_calls(json::parser(json.slice_to_current(start)).next_value_owned()?.items());
+                "events" => (sample.scored, replies) = events(json, !graders.is_empty())?,
+                _ if replies.iter().any(|reply| reply.starts_with(calls::ATTACHED)) => {
+                    attachments = json.next_value_owned()?
                 }
-                "events" => sample.scored = score_events(json)?,
-                "input" => question = Some(clip_short(&last_text(&json.next_value_owned()?))),
-                "attachments" => attachments = json.next_value_owned()?,
-                _ => time = json::with_text(json, clip_name)?,
+                _ => json.next_skip()?,
             }
             Ok(())
         })?;
+        // The call itself is the better witness, where it can only be this scorer's.
+        let is_sole = sample.scores.len() == 1
+            && replies.len() == 1
+            && graders.releases.iter().all(|it| *it >= RESCORES_WHOLLY);
+        for (scorer, score) in sample.scores.iter_mut().filter(|(_, score)| !score.unread_grade) {
+            if let Some(kept) = score.reply.take() {
+                score.replied = graders.possible(
+                    scorer,
+                    if is_sole { calls::resolved(&replies[0], &attachments) } else { &kept },
+                );
+            }
+        }
         if detail == Detail::Samples {
-            let (id, epoch) = (clip_name(&sample.id), Some(sample.epoch));
-            let calls = calls.into_iter().map(|call| {
-                let attached =
-                    call.reply.strip_prefix("attachment://").and_then(|name| attachments.at(name).text());
-                let reply = attached.map(clip_long).unwrap_or(call.reply);
-                ImportEvent::ImportedCall(ImportedCall { sample: id.clone(), epoch, reply, ..call })
-            });
-            let scores = sample.scores.iter_mut().map(|(scorer, score)| {
-                ImportEvent::ImportedScore(ImportedScore {
-                    sample: id.clone(),
-                    epoch,
-                    scorer: clip_name(scorer),
-                    value: (!is_unscored(&score.value)).then(|| clip_short(&score.value.spelled())),
-                    time: time.clone(),
-                    question: question.clone(),
-                    answer: score.answer.take(),
-                    explanation: score.explanation.take(),
-                })
-            });
-            sample.events = calls.chain(scores).collect();
+            const TOLD: [&str; 7] =
+                ["input", "target", "choices", "events", "events_data", "attachments", "completed_at"];
+            sample.tell(&json::only(&mut json::parser(json.slice_to_current(start)), &TOLD)?);
         }
         Ok(sample)
+    }
+
+    fn tell(&mut self, whole: &Json) {
+        let (judge_calls, calls) = calls::of(whole, self);
+        let scores = self.scores.iter_mut().map(|(scorer, score)| ImportedScore {
+            sample: clip_name(&self.id),
+            epoch: Some(self.epoch),
+            scorer: clip_name(scorer),
+            value: (!is_unscored(&score.value)).then(|| clip_short(&score.value.spelled())),
+            time: whole.at("completed_at").text().map(clip_name),
+            question: Some(clip_short(calls::resolved(
+                &last_text(whole.at("input")),
+                whole.at("attachments"),
+            ))),
+            answer: score.answer.take(),
+            explanation: score.explanation.take(),
+        });
+        let texts = |list: &Json| {
+            Vec::from_iter(list.items().iter().chain([list]).filter_map(Json::text).map(clip_short))
+        };
+        let target = Some(texts(whole.at("target")).join(" or ")).filter(|target| !target.is_empty());
+        let told = imported::Sample {
+            judge_calls,
+            scores: scores.collect(),
+            choices: texts(whole.at("choices")),
+            target,
+        };
+        self.told = Some(Box::new((told, calls)));
     }
 }
 
@@ -135,6 +162,8 @@ impl Score {
             history: Vec::new(),
             tokens: 0.0,
             log_probability: 0.0,
+            replied: Vec::new(),
+            reply: None,
             answer: None,
             explanation: None,
         };
@@ -157,12 +186,25 @@ impl Score {
                             .cloned()
                             .collect();
                     }
-                    "metadata" => json::pick(json, &["num_tokens", "sum_log_probs"], |json, key| {
-                        let number = json.next_value_owned()?.number().unwrap_or(0.0);
-                        *if key == "num_tokens" { &mut score.tokens } else { &mut score.log_probability } =
-                            number;
-                        Ok(())
-                    })?,
+                    "metadata" => {
+                        json::pick(json, &["num_tokens", "sum_log_probs", "grading"], |json, key| {
+                            if key == "grading" {
+                                return json::each_item(json, |json| {
+                                    let message = json::only(json, &["role", "content"])?;
+                                    score.reply = (message.at("role").text() == Some("assistant"))
+                                        .then(|| calls::whole_text(message.at("content")));
+                                    Ok(())
+                                });
+                            }
+                            let number = json.next_value_owned()?.number().unwrap_or(0.0);
+                            *if key == "num_tokens" {
+                                &mut score.tokens
+                            } else {
+                                &mut score.log_probability
+                            } = number;
+                            Ok(())
+                        })?
+                    }
                     "explanation" => {
                         json::with_text(json, |text| {
                             score.unread_grade = text.as_bytes().starts_with(UNREAD_GRADE);
@@ -180,15 +222,27 @@ impl Score {
     }
 }
 
-fn score_events(json: &mut Jiter) -> JiterResult<Vec<(Option<String>, Json)>> {
-    let mut scored = Vec::new();
+type ScoreEvents = Vec<(Option<String>, Json)>;
+
+/// The final score events, and if they are wanted, the replies that scorers got.
+fn events(json: &mut Jiter, wants_replies: bool) -> JiterResult<(ScoreEvents, Vec<String>)> {
+    const KEYS: [&str; 7] = ["event", "score", "scorer", "intermediate", "type", "origin", "output"];
+    let (mut scored, mut replies, mut scoring) = (Vec::new(), Vec::new(), false);
     json::each_item(json, |json| {
-        let (mut is_score, mut intermediate, mut scorer, mut value) = (false, false, None, Json::Null);
-        json::pick(json, &["event", "score", "scorer", "intermediate"], |json, key| {
+        let (mut is_score, mut intermediate, mut scorer, mut value, mut by_scorer) =
+            (false, false, None, Json::Null, None);
+        json::pick(json, &KEYS[..if wants_replies { KEYS.len() } else { 4 }], |json, key| {
             match key {
                 "event" => is_score = json::with_text(json, |kind| kind == "score")? == Some(true),
                 "scorer" => scorer = json::with_text(json, str::to_owned)?,
-                "intermediate" => intermediate = json.next_value_owned()?.number() == Some(1.0),
+                "intermediate" => intermediate = json.next_value_owned()?.is_true(),
+                "type" => scoring |= json::with_text(json, calls::is_scoring)? == Some(true),
+                "origin" => by_scorer = json::with_text(json, calls::is_scoring)?,
+                "output" if by_scorer.unwrap_or(scoring) => {
+                    let output = json::only(json, &["completion", "choices"])?;
+                    replies.extend((!output.at("choices").is_null()).then(|| calls::reply(&output)));
+                }
+                "output" => json.next_skip()?,
                 _ => json::pick(json, &["value"], |json, _| {
                     json.next_value_owned().map(|found| value = found)
                 })?,
@@ -198,47 +252,5 @@ fn score_events(json: &mut Jiter) -> JiterResult<Vec<(Option<String>, Json)>> {
         scored.extend((is_score && !intermediate).then_some((scorer, value)));
         Ok(())
     })?;
-    Ok(scored)
-}
-
-/// The model calls that scorers made. Scoring comes last, so older logs show them by their place alone.
-fn judge_calls(events: &[Json]) -> Vec<ImportedCall> {
-    let (mut scoring, mut calls) = (false, Vec::new());
-    for event in events {
-        scoring |= matches!(event.at("type").text(), Some("scorer" | "scorers"));
-        if event.at("event").text() == Some("model")
-            && event.at("origin").text().map_or(scoring, |origin| origin == "scorer")
-        {
-            let output = event.at("output");
-            let message = || {
-                output
-                    .at("choices")
-                    .items()
-                    .first()
-                    .map(|choice| last_text(choice.at("message").at("content")))
-            };
-            calls.push(ImportedCall {
-                sample: String::new(),
-                epoch: None,
-                model: event.at("model").text().map(clip_name),
-                time: event.at("timestamp").text().map(clip_name),
-                reply: clip_long(
-                    &output.at("completion").text().map(String::from).or_else(message).unwrap_or_default(),
-                ),
-                error: event.at("error").text().map(clip_short),
-            });
-        }
-    }
-    calls
-}
-
-/// The text of a string, or of the last of a list of messages or parts.
-fn last_text(content: &Json) -> String {
-    let inner =
-        |part: &Json| last_text(if part.at("text").is_null() { part.at("content") } else { part.at("text") });
-    content
-        .text()
-        .map(String::from)
-        .or_else(|| content.items().iter().rev().map(inner).find(|text| !text.is_empty()))
-        .unwrap_or_default()
+    Ok((scored, replies))
 }

@@ -21,7 +21,7 @@ pub(super) fn default_aggregation(metric: &str) -> Option<&str> {
 }
 
 /// NumPy's scalars are written as strings.
-fn number(value: &Json) -> Option<f64> {
+pub(super) fn number(value: &Json) -> Option<f64> {
     match value.text() {
         Some("True") => Some(1.0),
         Some("False") => Some(0.0),
@@ -93,10 +93,17 @@ pub(super) fn aggregate(aggregation: &str, values: &[&Json], resamples: Option<f
         "matthews_corrcoef" => (pair, matthews),
         "brier_score" => (brier, |items| mean(&firsts(items))),
         other => {
-            return Recomputed::Unsupported(format!(
-                "its aggregation `{:.40}` is not known here",
-                other.lines().next().unwrap_or(other)
-            ));
+            let why =
+                format!("its aggregation `{:.40}` is not known here", other.lines().next().unwrap_or(other));
+            // Most are the mean, of numbers or of lists such as IFEval's instructions.
+            let flat = values.iter().flat_map(|&value| {
+                if let Json::Array(items) = value { &items[..] } else { std::slice::from_ref(value) }
+            });
+            let numbers: Option<Vec<f64>> = flat.map(number).collect();
+            return match numbers.filter(|numbers| resamples.is_none() && !numbers.is_empty()) {
+                Some(numbers) => Recomputed::Likely(mean(&numbers), why),
+                None => Recomputed::Unsupported(why),
+            };
         }
     };
     match (values.iter().map(|value| read(value)).collect::<Option<Vec<Item>>>(), resamples) {

@@ -4,18 +4,19 @@ mod metrics;
 mod samples;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use regex::Regex;
-use scoreproof_ledger::event::{ImportEvent, ImportedScore};
 use scoreproof_ledger::files::name_of;
+use scoreproof_rules::external::Basis;
 
 use self::samples::Samples;
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
-use super::{Detail, Files, Format, Results, clip_name};
+use super::outcomes::first_figure;
+use super::{Detail, Files, Format, Recognised, Results, above, clip_name, inside};
 use crate::{Check, Fault, Verdict};
 
 pub(super) const FORMAT: Format = Format { name: "lm-eval", recognise, read };
@@ -39,28 +40,37 @@ fn task_of<'a>(name: &'a str, main: &str) -> Option<&'a str> {
     }
 }
 
-fn recognise(path: &Path, head: &str) -> Option<Result<Vec<PathBuf>, Fault>> {
+fn recognise(path: &Path, head: &str) -> Recognised {
     let is_samples = json::starts_object_with(head, "doc_id")
         && json::shows(head, &["doc"])
         && path.extension().is_some_and(|extension| extension == "jsonl");
-    let is_results = [("results", "alias"), ("results", "configs"), ("configs", "output_type")]
-        .iter()
-        .any(|(own, below)| json::starts_object_with(head, own) && json::shows(head, &[below]));
-    (is_samples || is_results).then(|| {
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let mut names: Vec<String> =
-            folder.read_dir()?.flatten().map(|entry| name_of(&entry.path())).collect();
-        names.retain(|name| folder.join(name).is_file());
-        names.sort();
+    let is_results =
+        [("results", "alias"), ("results", "configs"), ("results", "versions"), ("configs", "output_type")]
+            .iter()
+            .any(|(own, below)| json::starts_object_with(head, own) && json::shows(head, &[below]))
+            || json::starts_object_with(head, "results")
+                && ["_stderr\"", ",none\""].iter().any(|end| head.contains(end));
+    // lighteval's files look much the same.
+    (is_samples || is_results && !json::shows(head, &["config_general"])).then(|| {
+        let names = Vec::from_iter(
+            inside(&above(path, 1)).iter().filter(|path| path.is_file()).map(|path| name_of(path)),
+        );
         let given = name_of(path);
         let owns = |name: &&String| {
             name.ends_with(".json")
                 && (date(name).is_some() || *name == "results.json")
                 && task_of(&given, name).is_some()
         };
-        let main = if is_samples { names.iter().find(owns).ok_or(Fault::SamplesAlone)? } else { &given };
-        let companions = names.iter().filter(|name| task_of(name, main).is_some());
-        Ok(std::iter::once(main).chain(companions).map(|name| path.with_file_name(name)).collect())
+        let main = if is_samples { names.iter().rfind(owns).ok_or(Fault::SamplesAlone)? } else { &given };
+        let mut companions = Vec::from_iter(names.iter().filter(|name| task_of(name, main).is_some()));
+        let paths = |companions: &[&String]| {
+            Vec::from_iter([main].iter().chain(companions).map(|name| path.with_file_name(name)))
+        };
+        if companions.iter().any(|name| date(name) != date(main)) {
+            let used = read_with_names(&Files::at(&paths(&companions)), Detail::Checks)?.1;
+            companions.retain(|name| used.contains(name));
+        }
+        Ok(paths(&companions))
     })
 }
 
@@ -74,8 +84,10 @@ struct Figure<'a> {
 }
 
 fn figures(entry: &Json) -> Vec<Figure<'_>> {
+    // Before 0.4 there were no filters.
+    let is_old = entry.at("alias").is_null() && entry.members().all(|(key, _)| !key.contains(','));
     let figure = |(key, value)| {
-        let (name, filter) = str::split_once(key, ',')?;
+        let (name, filter) = str::split_once(key, ',').or(is_old.then_some((key, "none")))?;
         let metric = name.strip_suffix("_stderr").unwrap_or(name);
         Some(Figure { key, metric, filter, is_error: metric != name, stated: Json::number(value)? })
     };
@@ -91,23 +103,41 @@ struct Run<'a> {
 }
 
 fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
-    let file = json::document(files.open(&files.main)?)?;
+    read_with_names(files, detail).map(|(results, _)| results)
+}
+
+/// With the names of the samples files that are this run's.
+fn read_with_names(files: &Files, detail: Detail) -> Result<(Results, Vec<String>), Fault> {
+    let file = files.tree(&files.main)?;
     let sections = file
         .members()
         .flat_map(|(section, tasks)| tasks.members().map(move |(task, value)| ((section, task), value)));
     let run = Run { table: files.stem(), files, file: &file, sections: sections.collect() };
-    let (groups, tasks): (Vec<&str>, Vec<&str>) = file
+    let (mut groups, tasks): (Vec<&str>, Vec<&str>) = file
         .at("results")
         .members()
         .map(|(name, _)| name)
         .partition(|name| !run.get("group_subtasks", name).items().is_empty());
+    // The main score is the outermost group's.
+    groups.sort_by_cached_key(|group| {
+        file.at("group_subtasks")
+            .members()
+            .any(|(_, below)| below.items().iter().any(|name| name.text() == Some(group)))
+    });
     let mut results = Results::default();
     let mut task_checks = Vec::new();
-    for (checks, samples) in
-        tasks.par_iter().map(|task| run.task(task, detail)).collect::<Result<Vec<_>, _>>()?
+    let mut read = Vec::new();
+    for (task, (checks, samples)) in
+        tasks.iter().zip(tasks.par_iter().map(|task| run.task(task, detail)).collect::<Result<Vec<_>, _>>()?)
     {
         task_checks.extend(checks);
-        results.samples.extend(samples);
+        read.extend(samples.map(|(name, samples)| (*task, name, samples)));
+    }
+    for (task, _, samples) in read.iter().filter(|_| detail == Detail::Samples) {
+        results.samples.extend(samples.rows.iter().map(|row| row.sample(task)));
+        // Each filter has a row of its own for the same calls.
+        let once = samples.rows.iter().filter(|row| row.filter == samples.rows[0].filter);
+        results.calls.extend(once.flat_map(|row| row.calls(task)));
     }
     let established = task_checks
         .iter()
@@ -116,6 +146,21 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
         .collect();
     results.checks = groups.iter().flat_map(|group| run.group(group, &established)).collect();
     results.checks.extend(task_checks);
+    if let Some(first) = results.checks.first() {
+        let (metric, filter) = first.column.split_once(',').unwrap_or((&first.column, "none"));
+        let leaves = run.leaves(&first.row);
+        let rows = read
+            .iter()
+            .filter(|(task, ..)| leaves.contains(task))
+            .flat_map(|(task, _, samples)| samples.rows.iter().map(move |row| (task, row)));
+        let values = rows.filter(|(_, row)| row.filter == filter).filter_map(|(task, row)| {
+            Some((
+                format!("{task}/{}", row.doc),
+                metrics::number(&row.metrics.iter().rfind(|(name, _)| name == metric)?.1)?,
+            ))
+        });
+        results.main = first_figure(&results.checks, Basis::StatedGrades, values.collect());
+    }
     let mut copies = Copies::default();
     for (group, entry) in file.at("groups").members() {
         for figure in figures(entry) {
@@ -149,8 +194,11 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
             .notes
             .push(format!("it was run with a limit of {}, so not on whole tasks", show(limit)));
     }
-    Ok(results)
+    Ok((results, read.into_iter().map(|(_, name, _)| name).collect()))
 }
+
+/// A samples file, with its name.
+type Named = (String, Samples);
 
 impl Run<'_> {
     fn get<'s>(&'s self, section: &'s str, task: &'s str) -> &'s Json {
@@ -170,9 +218,12 @@ impl Run<'_> {
         task: &str,
         figures: &[Figure],
         detail: Detail,
-    ) -> Result<Result<Samples, String>, Fault> {
-        let names: Vec<&String> =
+    ) -> Result<Result<Named, String>, Fault> {
+        let mut names: Vec<&String> =
             self.files.contents.keys().filter(|name| task_of(name, &self.files.main) == Some(task)).collect();
+        if let Some(own) = names.iter().find(|name| date(name) == date(&self.files.main)) {
+            names = vec![own];
+        }
         let filters: Vec<&str> = self
             .get("configs", task)
             .at("filter_list")
@@ -189,7 +240,7 @@ impl Run<'_> {
                     &filters,
                     detail,
                 );
-                Ok(samples.map_err(|fault| Fault::Damaged(format!("{name}: {fault}")))?)
+                Ok((name.clone(), samples.map_err(|fault| Fault::Damaged(format!("{name}: {fault}")))?))
             }
             _ => {
                 Err("several samples files could be this task's; keep the date in the results file's name"
@@ -198,9 +249,22 @@ impl Run<'_> {
         })
     }
 
-    fn task(&self, task: &str, detail: Detail) -> Result<(Vec<Check>, Vec<ImportEvent>), Fault> {
+    fn task(&self, task: &str, detail: Detail) -> Result<(Vec<Check>, Option<Named>), Fault> {
         let figures = figures(self.get("results", task));
-        let samples = self.samples(task, &figures, detail)?;
+        let named = self.samples(task, &figures, detail)?;
+        let checks = self.checks(task, &figures, named.as_ref().map(|(_, samples)| samples));
+        match named {
+            Ok((name, _))
+                if date(&name) != date(&self.files.main) && Verdict::worst(&checks) == Verdict::Mismatch =>
+            {
+                let why = format!("{name} gives other figures, and no date shows that it is this run's");
+                Ok((self.checks(task, &figures, Err(&why)), None))
+            }
+            named => Ok((checks, named.ok())),
+        }
+    }
+
+    fn checks(&self, task: &str, figures: &[Figure], samples: Result<&Samples, &String>) -> Vec<Check> {
         let stated_hash = self.get("task_hashes", task).text();
         let shortfall = |samples: &Samples, filter: &str| match (self.size(task), samples.documents(filter)) {
             (_, found) if samples.cut_off => {
@@ -215,36 +279,31 @@ impl Run<'_> {
             _ => None,
         };
         let check = |figure: &Figure| {
-            let found = samples.as_ref().map_err(String::clone).and_then(|samples| {
-                match shortfall(samples, figure.filter) {
+            let found =
+                samples.map_err(String::clone).and_then(|samples| match shortfall(samples, figure.filter) {
                     Some(why) => Err(why),
                     None => Ok(samples.values(figure.metric, figure.filter)),
-                }
-            });
+                });
             let resamples = figure
                 .is_error
                 .then(|| self.file.at("config").at("bootstrap_iters").number().unwrap_or(DEFAULT_RESAMPLES));
             let (recomputed, how) = match (found, self.aggregation(task, figure.metric)) {
                 (Err(why), _) => (Recomputed::Incomplete(why), String::new()),
-                (Ok(_), None) => (
-                    Recomputed::Unsupported(format!(
-                        "the file does not say how `{}` is aggregated",
-                        figure.metric
-                    )),
-                    String::new(),
-                ),
-                (Ok(values), Some(aggregation)) => {
+                (Ok(values), aggregation) => {
                     let error = if figure.is_error { "the standard error of " } else { "" };
+                    let doubt = aggregation.is_none().then_some("the file does not say how it is aggregated");
+                    let aggregation = aggregation.unwrap_or("mean");
+                    let name = if aggregation.contains(char::is_whitespace) { "mean" } else { aggregation };
                     (
-                        metrics::aggregate(aggregation, &values, resamples),
-                        format!("{error}the {aggregation} of {} samples", values.len()),
+                        metrics::aggregate(aggregation, &values, resamples).doubted(doubt),
+                        format!("{error}the {name} of {} samples", values.len()),
                     )
                 }
             };
             recomputed.check(&self.table, task, figure.key, figure.stated, &how)
         };
         let mut checks: Vec<Check> = figures.iter().map(check).collect();
-        let Ok(samples) = &samples else { return Ok((checks, Vec::new())) };
+        let Ok(samples) = samples else { return checks };
         if let Some(stated) =
             stated_hash.filter(|_| figures.iter().all(|figure| shortfall(samples, figure.filter).is_none()))
         {
@@ -254,7 +313,7 @@ impl Run<'_> {
             let verdict = if stated == samples.hash.to_string() { Verdict::Match } else { Verdict::Mismatch };
             checks.push(Check { recomputed: Some(samples.hash.short()), verdict, ..check });
         }
-        Ok((checks, if detail == Detail::Samples { events(task, samples) } else { Vec::new() }))
+        checks
     }
 
     fn aggregation<'s>(&'s self, task: &'s str, metric: &'s str) -> Option<&'s str> {
@@ -267,58 +326,63 @@ impl Run<'_> {
         listed.and_then(|entry| entry.at("aggregation").text()).or(metrics::default_aggregation(metric))
     }
 
-    /// A group's figures follow from its tasks' stated ones. They match only if those do.
-    fn group(&self, group: &str, established: &BTreeSet<(&str, &str)>) -> Vec<Check> {
+    /// The tasks below a group, or a task itself.
+    fn leaves<'s>(&'s self, group: &'s str) -> Vec<&'s str> {
         let (mut pending, mut seen, mut tasks) = (vec![group], BTreeSet::from([group]), Vec::new());
         while let Some(name) = pending.pop() {
             let below = self.get("group_subtasks", name).items();
             tasks.extend(below.is_empty().then_some(name));
             pending.extend(below.iter().filter_map(Json::text).filter(|name| seen.insert(name)));
         }
+        tasks
+    }
+
+    /// A group's figures follow from its tasks' stated ones. They match only if those do.
+    fn group(&self, group: &str, established: &BTreeSet<(&str, &str)>) -> Vec<Check> {
+        // Some versions work from the subgroups, and others from the tasks below those.
+        let children =
+            Vec::from_iter(self.get("group_subtasks", group).items().iter().filter_map(Json::text));
         let check = |figure: &Figure| {
-            let stated = |task: &&str| self.get("results", task).at(figure.key).number();
-            let tasks: Vec<&str> = tasks
-                .iter()
-                .copied()
-                .filter(|task| stated(task).is_some() || self.get("results", task).is_null())
-                .collect();
-            let parts: Option<Vec<_>> = tasks
-                .iter()
-                .map(|task| Some(metrics::Part { value: stated(task)?, size: self.size(task)? }))
-                .collect();
-            let Some(parts) = parts.filter(|parts| !parts.is_empty()) else {
+            let stated = |name: &str| self.get("results", name).at(figure.key).number();
+            let has_it = |name: &&str| stated(name).is_some() || self.get("results", name).is_null();
+            let part = |name: &str| {
+                let size = self.leaves(name).into_iter().map(|task| self.size(task)).sum::<Option<f64>>()?;
+                Some(metrics::Part { value: stated(name)?, size })
+            };
+            let ways = |(names, noun): (&[&str], &'static str)| {
+                let parts: Vec<_> = names
+                    .iter()
+                    .copied()
+                    .filter(has_it)
+                    .map(part)
+                    .collect::<Option<_>>()
+                    .filter(|parts: &Vec<_>| !parts.is_empty())?;
+                Some(
+                    metrics::of_group(&parts, figure.is_error)
+                        .map(|(value, way)| (value, format!("{way} of {} {noun}", parts.len()))),
+                )
+            };
+            let tasks = Vec::from_iter(self.leaves(group).into_iter().filter(has_it));
+            let ways = Vec::from_iter(
+                [(&tasks[..], "tasks"), (&children, "subgroups")].into_iter().map_while(ways).flatten(),
+            );
+            let Some((value, how)) =
+                ways.iter().find(|(value, _)| agree(*value, figure.stated)).or(ways.first())
+            else {
                 return Recomputed::Incomplete("a task of the group lacks this figure or its size".into())
                     .check(&self.table, group, figure.key, figure.stated, "");
             };
-            let ways = metrics::of_group(&parts, figure.is_error);
-            let (value, way) =
-                ways.into_iter().find(|(value, _)| agree(*value, figure.stated)).unwrap_or(ways[0]);
-            let how = format!("{way} of {} tasks", parts.len());
             let recomputed =
                 match tasks.iter().filter(|task| !established.contains(&(**task, figure.key))).count() {
-                    open @ 1.. if agree(value, figure.stated) => Recomputed::Incomplete(format!(
+                    open @ 1.. if agree(*value, figure.stated) => Recomputed::Incomplete(format!(
                         "it is {how}, but samples do not establish {open} of them"
                     )),
-                    _ => Recomputed::Value(value),
+                    _ => Recomputed::Value(*value).doubted(
+                        figure.is_error.then_some("versions differ in how they find a group's error"),
+                    ),
                 };
-            recomputed.check(&self.table, group, figure.key, figure.stated, &how)
+            recomputed.check(&self.table, group, figure.key, figure.stated, how)
         };
         figures(self.get("results", group)).iter().map(check).collect()
     }
-}
-
-fn events(task: &str, samples: &Samples) -> Vec<ImportEvent> {
-    let scores = samples.rows.iter().flat_map(|row| {
-        row.metrics.iter().map(|(metric, value)| ImportedScore {
-            sample: clip_name(&format!("{task}/{}", row.doc)),
-            epoch: None,
-            scorer: clip_name(&format!("{metric},{}", row.filter)),
-            value: Some(clip_name(&value.spelled())),
-            time: None,
-            question: None,
-            answer: row.answer.clone(),
-            explanation: row.target.as_ref().map(|target| format!("target: {target}")),
-        })
-    });
-    scores.map(ImportEvent::ImportedScore).collect()
 }

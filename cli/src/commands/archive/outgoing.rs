@@ -26,6 +26,9 @@ pub struct SelectionOptions {
     /// Why, in words that are signed: one for all the withheld blobs, or one for each
     #[arg(long, value_name = "TEXT", requires = "withhold")]
     reason: Vec<String>,
+    /// Keep back what wrapped runs asked their models. Their scores can still be checked, from the replies
+    #[arg(long)]
+    withhold_requests: bool,
     /// Let something through that stopped the export, by the id that was printed
     #[arg(long, value_name = "ID")]
     allow: Vec<String>,
@@ -45,6 +48,7 @@ impl SelectionOptions {
                 .map(|run| evidence.find_stream(run))
                 .collect::<scoreproof_ledger::Result<_>>()?,
             disclose: self.disclose,
+            withhold_requests: self.withhold_requests,
             withhold: self.withhold.iter().cloned().zip(self.reason.iter().cloned().cycle()).collect(),
             allow: self.allow.clone(),
             ..Choice::default()
@@ -97,13 +101,21 @@ pub fn render(contents: &Contents) -> String {
         ["the whole catalog, and every entry of those streams".into()].into_iter().chain(revealed),
     );
 
+    if contents.has_wrapped_runs && !contents.withholds_requests {
+        text += "  Requests of wrapped runs hold your prompts and questions; --withhold-requests keeps them back.\n";
+    }
+
     let by_id = contents
         .withheld
         .iter()
         .filter_map(|kept| Some(format!("blob {}: {}", kept.blob.short(), kept.reason.as_ref()?)));
     let secret = contents.withheld.iter().filter(|kept| kept.reason.is_none()).count();
-    let secret = (secret > 0)
-        .then(|| format!("{} of evaluator-only text, which --disclose includes", count(secret, "blob")));
+    let what = if contents.withholds_requests {
+        "requests and evaluator-only text"
+    } else {
+        "evaluator-only text, which --disclose includes"
+    };
+    let secret = (secret > 0).then(|| format!("{} of {what}", count(secret, "blob")));
     text += &section("It withholds", secret.into_iter().chain(by_id));
 
     let unsealed =
@@ -128,6 +140,8 @@ fn describe(kind: &str) -> String {
         "judge.responded" => "judge replies, with rationales that may quote the rubric",
         "judge.tool-answered" => "what the judge's tools read",
         "gateway.requested" => "requests to models and searches",
+        "wrap.started" => "lists of installed packages",
+        "import.file" => "result files, whole",
         "gateway.answered" => "replies of models and searches",
         other => return format!("what `{other}` entries name"),
     }

@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use scoreproof_ledger::tlog::Attester;
 use scoreproof_verify::{
     Caveat, LedgerVerdict, Level, Problem, Registered, RunScore, Status, Trust, Verdict, WorkflowScore,
+    WrappedScore,
 };
 
 use crate::commands::audit::imported;
@@ -56,7 +57,7 @@ fn attested_times(verdict: &Verdict) -> String {
 }
 
 fn scores(verdict: &Verdict) -> String {
-    if verdict.scores.is_empty() {
+    if verdict.scores.is_empty() && verdict.wrapped.is_empty() {
         return String::new();
     }
     let yes = |holds| if holds { "yes" } else { "no" }.to_owned();
@@ -82,12 +83,24 @@ fn scores(verdict: &Verdict) -> String {
         row.extend([String::new(), String::new(), caveats.join("; ")]);
         row
     });
+    let wrapped = verdict.wrapped.iter().map(|WrappedScore { score, attestation, .. }| {
+        let mut row = vec![score.run.short(), score.system.clone(), score.task.clone()];
+        row.extend(numbers(
+            &score.ranked().and(score.score.clone()),
+            score.ranked().and(score.exact.as_ref()).map(ToString::to_string),
+        ));
+        let basis = score.ranked().map(|main| format!("{}, from {}", main.metric, main.basis.in_words()));
+        let caveats = score.caveats.iter().filter(|caveat| score.reason.as_ref() != Some(caveat));
+        let words = Vec::from_iter(basis.iter().chain(&score.reason).chain(caveats).map(String::as_str));
+        row.extend([yes(attestation.witnessed), yes(attestation.preregistered), words.join("; ")]);
+        row
+    });
     let score = match verdict.status {
         Status::Verified => "Score".into(),
         status => format!("Score ({})", status.name()),
     };
     let header = ["Run", "System", "Task", &score, "Exact", "Witnessed", "Preregistered", "Caveats"];
-    format!("\n{}", terminal::table(&header, runs.chain(workflows), &[3]))
+    format!("\n{}", terminal::table(&header, runs.chain(workflows).chain(wrapped), &[3]))
 }
 
 fn levels(verdict: &Verdict) -> String {
@@ -96,7 +109,7 @@ fn levels(verdict: &Verdict) -> String {
         members => format!(", and {} against the signed manifest", count(members, "member")),
     };
     let (entries, blobs) = (count(verdict.entries, "signed entry"), count(verdict.blobs, "blob"));
-    let runs = count(verdict.scores.len(), "run");
+    let runs = count(verdict.scores.len() + verdict.wrapped.len(), "run");
     let rows = [
         (Level::Signer, "Signer", "against your trust policy".into()),
         (

@@ -7,7 +7,7 @@ use scoreproof_ledger::Evidence;
 use scoreproof_ledger::index::Index;
 use scoreproof_ledger::task::Mode;
 use scoreproof_replay::leaderboard::{Filter, Leaderboard};
-use scoreproof_verify::{Status, Verdict};
+use scoreproof_verify::{Attestation, Status, Verdict};
 use serde::Serialize;
 
 use super::render;
@@ -49,7 +49,19 @@ impl Arguments {
         let mode = self.stagewise.then_some(Mode::Stagewise);
         let filter = Filter { tasks: self.task.clone(), mode, ..Filter::default() };
         // A verdict never rests on what the index remembers.
-        let leaderboard = Leaderboard::of(evidence, &Index::default(), &filter)?;
+        let mut leaderboard = Leaderboard::of(evidence, &Index::default(), &filter, Some(&audit::Readers))?;
+        let wrapped = verdict.wrapped.iter().map(|run| (run.score.run, &run.attested));
+        for (run, attested) in wrapped.chain(verdict.scores.iter().map(|run| (run.score.run, &run.attested)))
+        {
+            for Attestation { by, left_out, .. } in
+                attested.iter().filter(|attestation| attestation.left_out > 0)
+            {
+                leaderboard.leave_open(
+                    run,
+                    &format!("{by} passed {} that no record here has", count(*left_out, "call")),
+                );
+            }
+        }
         let known = NamedProfile::built_in();
         let audits = self.against.iter().map(|path| audit_against(path, evidence, &leaderboard, &known));
         let found = Audit::joined(audits.collect::<audit::Result<Vec<_>>>()?);

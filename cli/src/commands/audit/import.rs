@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::progress;
 use crate::terminal::one_line;
+use crate::words::name;
 
 #[derive(clap::Args)]
 #[group(id = "results")]
@@ -18,6 +19,12 @@ pub struct Options {
     /// Quote no questions, answers or replies of result files in entries, which cannot be withheld later
     #[arg(long)]
     no_quotes: bool,
+    /// Rank result files under this task [default: the one that they name]
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    task: Option<String>,
+    /// Rank result files under this system [default: the model that they name]
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    system: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -37,7 +44,8 @@ impl Options {
         let (alone, mut report, mut ledger) = (found.len() == 1, Report::default(), None);
         for file in found {
             match file.and_then(|file| progress::spinner("reading", || file.prepare(!self.no_quotes))) {
-                Ok(Some(prepared)) => {
+                Ok(Some(mut prepared)) => {
+                    (prepared.task, prepared.system) = (self.task.clone(), self.system.clone());
                     let opened = ledger.take().map_or_else(|| context.ledger(), Ok)?;
                     report.imports.push(prepared.archive(ledger.insert(opened))?);
                 }

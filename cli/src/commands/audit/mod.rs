@@ -3,7 +3,8 @@
 pub mod against;
 pub mod import;
 pub mod imported;
-mod render;
+pub mod render;
+pub mod samples;
 
 use std::path::{Path, PathBuf};
 
@@ -19,12 +20,21 @@ use crate::progress;
 #[command(after_help = "Examples:
   scoreproof audit arac
   scoreproof audit table2.tex --profile researchflow
-  scoreproof audit logs/")]
+  scoreproof audit README.md
+  scoreproof audit logs/
+  scoreproof audit gpt-4_single.jsonl --expect 6.53
+  scoreproof audit results/ --against leaderboard.csv")]
 pub struct Arguments {
-    /// A table (CSV, TSV, xlsx, Markdown, LaTeX), an audit file (TOML), a result file of Inspect, lm-eval
-    /// or PaperBench, a folder of result files, or a paper: `researchflow` or `arac`
+    /// A table (CSV, TSV, xlsx, Markdown, LaTeX), an audit file (TOML), a result file or a folder of
+    /// them (Inspect, lm-eval, Harbor, SWE-bench and others), or a paper: `researchflow` or `arac`
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// A published figure, to hold against the main score of one result file, to its printed digits
+    #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]
+    expect: Option<String>,
+    /// A leaderboard, to hold against the result files row by row
+    #[arg(long, value_name = "TABLE")]
+    against: Vec<PathBuf>,
     /// The scoring profile for tables: a built-in name or a file. By default, the one that fits the columns
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
@@ -45,7 +55,9 @@ impl Arguments {
             None => audit::audit(path, &options),
         };
         let audits = || self.paths.iter().map(audit).collect::<audit::Result<Vec<_>>>();
-        let found = Audit::joined(progress::spinner("auditing", audits)?);
+        let mut found = Audit::joined(progress::spinner("auditing", audits)?);
+        self.expect.iter().try_for_each(|number| found.expect(number))?;
+        self.against.iter().try_for_each(|table| found.hold_against(table))?;
         context.report(&render::Report::of(&found), |_| render::text(&found, self.all))?;
         Ok(render::exit(found.verdict()))
     }
@@ -66,12 +78,19 @@ impl From<Error> for Failure {
             Fault::CutOff(_) | Fault::Damaged(_) => "get the file again from whoever published it",
             Fault::NoTable => "give it a header row, then one row for each system: its name and its figures",
             Fault::NotResults | Fault::SamplesAlone | Fault::NoResultsInFolder => {
-                "give an Inspect .eval or .json log, lm-eval's results_*.json or a graded PaperBench tree; name tables one by one"
+                "give the files of Inspect, lm-eval, PaperBench, Harbor, Terminal-Bench, AlpacaEval, SWE-bench, MT-Bench, \
+                 Arena-Hard, tau-bench, HealthBench or HELM; name tables one by one"
             }
             Fault::NoRuns => "`scoreproof audit TABLE` checks a table on its own",
             Fault::NoColumns(_) => {
                 "name a profile with --profile (guessing one takes three of its columns), rename the columns, \
                  or relate them in an audit file: see docs/auditing.md"
+            }
+            Fault::NoEntries(_) => {
+                "give each row a system's name, and each column the name of a task, a metric or a part of the score"
+            }
+            Fault::Expected(_) => {
+                "give one result file and a number such as 56.0 or 0.56, or a whole leaderboard with --against"
             }
             Fault::Unclear(_) => "correct it in the table; write `-` where there is no value",
             Fault::AuditFile(_) => "docs/auditing.md describes audit files",

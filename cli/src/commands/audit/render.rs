@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use scoreproof_audit::{Audit, Check, Source, Verdict};
+use scoreproof_audit::{Audit, Check, Score, Source, Verdict};
 use scoreproof_ledger::Fraction;
 use scoreproof_ledger::event::JudgeFailures;
 use scoreproof_replay::imported;
+use scoreproof_rules::words::figure;
 use serde::Serialize;
 
 use crate::failure::Exit;
@@ -50,12 +51,14 @@ pub fn text(audit: &Audit, all: bool) -> String {
     let checks: Vec<&Check> = audit.checks().collect();
     let all = all || checks.len() <= SHORT;
     let sources: String = audit.sources.iter().map(|source| self::source(source, all) + "\n").collect();
-    format!(
-        "{sources}{}: {}{}",
-        audit.verdict(),
-        counts(&checks),
-        if all { "" } else { " (--all lists every one)" }
-    )
+    let advice = match checks.len() {
+        0 if audit.sources.iter().any(|source| !source.scores.is_empty()) => {
+            "; --expect holds a published figure against the score"
+        }
+        _ if all => "",
+        _ => " (--all lists every one)",
+    };
+    format!("{sources}{}: {}{advice}", audit.verdict(), counts(&checks),)
 }
 
 fn source(source: &Source, all: bool) -> String {
@@ -72,6 +75,18 @@ fn source(source: &Source, all: bool) -> String {
         source.format,
         counts(&source.checks.iter().collect::<Vec<_>>())
     );
+    for Score { system, main, .. } in &source.scores {
+        let variants = main.variants.iter().map(|(how, value)| format!("; {} {how}", figure(*value)));
+        let system = system.as_ref().map(|system| format!("{system}: ")).unwrap_or_default();
+        let line = format!(
+            "{system}{} is {}, from {}{}",
+            main.metric,
+            figure(main.value),
+            main.basis.in_words(),
+            String::from_iter(variants)
+        );
+        text += &format!("  {}\n", one_line(&line));
+    }
     text += &notes(&source.notes, &source.judge_failures);
     for checks in &tables {
         if tables.len() > 1 {

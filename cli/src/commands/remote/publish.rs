@@ -47,7 +47,7 @@ impl Arguments {
         let remote = Remote::for_writing(&self.url)?;
         let (published, selection) =
             crate::progress::bar("sending", &progress, || remote::publish(&ledger, &remote, &sending))?;
-        context.report(&Report { published, contents: Contents::of(&selection) }, render)?;
+        context.report(&Report { published, contents: Contents::of(&selection, &choice) }, render)?;
         Ok(Exit::Done)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use scoreproof_ledger::At as _;
 use scoreproof_ledger::event::{Purpose, Service};
-use scoreproof_runner::gateway::{self, Gateway, Key, Settings, Token, Upstream, Url};
+use scoreproof_runner::gateway::{self, Gateway, Key, Settings, Token, Url};
 use serde_json::json;
 
 use super::network::upstream;
@@ -79,10 +79,14 @@ impl Arguments {
                 Failure::new("a gateway takes at most 100 models, each in 200 bytes").hint("name fewer")
             );
         }
+        let token =
+            std::env::var(Token::NAME).map_or_else(|_| Some(Token::generate()), |text| Token::given(&text));
+        let token = token.ok_or_else(|| {
+            Failure::new(format!("{} must be 16 or more letters and digits", Token::NAME))
+                .hint("`openssl rand -hex 16` makes one")
+        })?;
         let defaults = Service::ALL.map(|service| (service, gateway::default_url(service)));
-        let urls = defaults.into_iter().chain(self.upstream.clone());
-        let mut upstreams: BTreeMap<_, _> =
-            urls.map(|(service, url)| (service, Upstream { url, key: None })).collect();
+        let mut settings = Settings::open(defaults.into_iter().chain(self.upstream.clone()), token);
         for name in &self.hold_key {
             let known = gateway::KEY_VARIABLES.iter().find(|(known, _)| known == name);
             let (_, service) = known.ok_or_else(|| {
@@ -93,24 +97,9 @@ impl Arguments {
             let value =
                 value.ok_or_else(|| Failure::new(format!("{name} is not set")).hint("export it first"))?;
             let key = Key { variable: name.clone(), value: value.trim().into() };
-            upstreams.entry(*service).and_modify(|upstream| upstream.key = Some(key));
+            settings.upstreams.entry(*service).and_modify(|upstream| upstream.key = Some(key));
         }
-        let token =
-            std::env::var(Token::NAME).map_or_else(|_| Some(Token::generate()), |text| Token::given(&text));
-        let token = token.ok_or_else(|| {
-            Failure::new(format!("{} must be 16 or more letters and digits", Token::NAME))
-                .hint("`openssl rand -hex 16` makes one")
-        })?;
-        Ok(Settings {
-            upstreams,
-            models: self.model.iter().map(|model| model.trim().into()).collect(),
-            cutoff: self.cutoff,
-            forbidden: Vec::new(),
-            confined: false,
-            hosts: Vec::new(),
-            // A judge's prompt holds the reference answer.
-            evaluator_only: true,
-            token,
-        })
+        let models = self.model.iter().map(|model| model.trim().into()).collect();
+        Ok(Settings { models, cutoff: self.cutoff, attests: true, ..settings })
     }
 }

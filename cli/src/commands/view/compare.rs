@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use scoreproof_ledger::bundle::Source;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_replay::compare::{self, Opinions, Pair};
+use scoreproof_replay::external::Comparison;
 use scoreproof_replay::leaderboard::View;
+use scoreproof_rules::external::External;
 use scoreproof_rules::score::run_of;
+use scoreproof_rules::words::name_key;
 
 use super::leaderboard::Chosen;
 use super::tables::Output;
@@ -44,10 +47,12 @@ impl Arguments {
         match names[..] {
             [] => self.opinions(context, &evidence, None),
             [run] => self.opinions(context, &evidence, Some(run_of(&evidence, evidence.find_stream(run)?)?)),
-            [a, b] if is_system(&evidence, a) || is_system(&evidence, b) => {
-                self.systems(context, &evidence, a, b)
-            }
             [a, b] => {
+                if let Some(exit) = self.externals(context, &evidence, [a, b])? {
+                    return Ok(exit);
+                } else if is_system(&evidence, a) || is_system(&evidence, b) {
+                    return self.systems(context, &evidence, a, b);
+                }
                 let pair = Pair::of(&evidence, evidence.find_stream(a)?, evidence.find_stream(b)?)?;
                 self.output.print(context, &pair.tables(), &pair)?;
                 Ok(if pair.difference.is_some() { Exit::Done } else { Exit::NotEstablished })
@@ -67,6 +72,32 @@ impl Arguments {
             );
         }
         Ok(if tables.is_empty() { Exit::NotEstablished } else { Exit::Done })
+    }
+
+    /// `None` unless both names are of wrapped or imported runs, or of their systems.
+    fn externals(&self, context: &Context, evidence: &Evidence, names: [&String; 2]) -> Result<Option<Exit>> {
+        let all = External::all(evidence, Some(&scoreproof_audit::Readers));
+        let sides = names.map(|name| {
+            let named = Vec::from_iter(all.iter().filter(|run| name_key(&run.system) == name_key(name)));
+            let id = evidence.find_stream(name).ok().filter(|_| named.is_empty());
+            let runs = named.into_iter().chain(all.iter().filter(|run| Some(run.run) == id));
+            Vec::from_iter(runs.filter(|run| self.chosen.has_task(&run.task)))
+        });
+        if sides.iter().all(Vec::is_empty) {
+            return Ok(None);
+        }
+        let comparisons = Comparison::all(evidence, sides);
+        if comparisons.is_empty() && names.iter().all(|name| is_system(evidence, name)) {
+            return Ok(None);
+        } else if comparisons.is_empty() {
+            return Err(Failure::new(one_line(&format!("{} and {} have no scores on one task, by one metric and rule", names[0], names[1])))
+                .hint("`scoreproof leaderboard` shows the task and metric of each; `import --task` gives files the same task")
+                .exit(Exit::NotEstablished));
+        }
+        let tables = Vec::from_iter(comparisons.iter().flat_map(Comparison::tables));
+        self.output
+            .print(context, &tables, &serde_json::json!({ "comparisons": comparisons }))
+            .map(|()| Some(Exit::Done))
     }
 
     fn systems(&self, context: &Context, evidence: &Evidence, a: &str, b: &str) -> Result {

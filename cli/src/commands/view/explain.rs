@@ -11,7 +11,7 @@ use scoreproof_rules::scoring::Scored;
 use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
-use crate::commands::audit;
+use crate::commands::audit::imported::Request;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, facts, one_line};
@@ -82,7 +82,9 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let evidence = context.evidence()?;
         let chosen = evidence.find_stream(&self.run)?;
-        if let Some(exit) = audit::imported::explain(context, &evidence, chosen, self.item.as_deref())? {
+        if let Some(exit) =
+            super::wrapped::show(context, &evidence, chosen, Request::Explain(self.item.as_deref()))?
+        {
             return Ok(exit);
         }
         let run = Run::load(&evidence, run_of(&evidence, chosen)?)?;

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Error, Evidence, Fraction, StreamId, TaskId};
 use scoreproof_replay::leaderboard::{Conditions, Filter, Leaderboard, State, Summary, Usage, View};
+use scoreproof_rules::external::External;
 use serde::Serialize;
 
 use super::against;
@@ -61,6 +62,10 @@ fn views() -> impl TypedValueParser<Value = Vec<View>> {
 }
 
 impl Chosen {
+    pub fn has_task(&self, name: &str) -> bool {
+        self.task.is_empty() || self.task.iter().any(|task| task.trim().eq_ignore_ascii_case(name))
+    }
+
     pub fn leaderboard(
         &self,
         evidence: &Evidence,
@@ -74,15 +79,16 @@ impl Chosen {
         let filter =
             Filter { tasks: self.task.clone(), systems: systems.into(), without: without.into(), mode };
         let index = crate::context::index(evidence);
-        progress::spinner("scoring", || Leaderboard::of(evidence, &index, &filter)).map_err(|error| {
-            match error {
-                Error::UnknownId { what, prefix } => {
-                    Failure::new(format!("no run has the {what} `{}`", terminal::one_line(&prefix))).hint(
-                        "`scoreproof leaderboard --table runs` lists the runs, with their systems and tasks",
-                    )
-                }
-                error => error.into(),
+        progress::spinner("scoring", || {
+            Leaderboard::of(evidence, &index, &filter, Some(&scoreproof_audit::Readers))
+        })
+        .map_err(|error| match error {
+            Error::UnknownId { what, prefix } => {
+                Failure::new(format!("no run has the {what} `{}`", terminal::one_line(&prefix))).hint(
+                    "`scoreproof leaderboard --table runs` lists the runs, with their systems and tasks",
+                )
             }
+            error => error.into(),
         })
     }
 }
@@ -90,6 +96,8 @@ impl Chosen {
 #[derive(Serialize)]
 struct Listed<'a> {
     workflows: Vec<Workflow<'a>>,
+    /// Wrapped runs and imports.
+    externals: &'a [External],
 }
 
 #[derive(Serialize)]
@@ -128,12 +136,17 @@ impl Arguments {
         self.output.print(
             context,
             &tables,
-            &Listed { workflows: workflows.map(|it| listed(&evidence, it)).collect() },
+            &Listed {
+                workflows: workflows.map(|it| listed(&evidence, it)).collect(),
+                externals: &leaderboard.externals,
+            },
         )?;
         let unranked = leaderboard.workflows.iter().filter(|workflow| workflow.state != State::Scored);
-        match unranked.clone().count() {
-            _ if leaderboard.workflows.is_empty() => {
-                terminal::note("There are no runs here; `scoreproof run` makes one.")
+        match unranked.clone().count()
+            + leaderboard.externals.iter().filter(|run| run.ranked().is_none()).count()
+        {
+            _ if leaderboard.workflows.is_empty() && leaderboard.externals.is_empty() => {
+                terminal::note("There are no runs here; `scoreproof wrap`, `run` and `import` add them.")
             }
             _ if tables.is_empty() => terminal::note("These runs give that table no rows."),
             count if count > 0 && !views.contains(&View::Unranked) => {

@@ -8,3 +8,4 @@ pub mod replay;
 pub mod report;
 pub mod score;
 pub mod tables;
+pub mod wrapped;

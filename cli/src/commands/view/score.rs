@@ -12,7 +12,7 @@ use scoreproof_rules::score::{CallSummary, RunFinding, Standing, Workflow};
 use scoreproof_rules::scoring::Scored;
 use serde::Serialize;
 
-use crate::commands::audit;
+use crate::commands::audit::imported::Request;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, one_line};
@@ -56,7 +56,8 @@ impl Arguments {
         let evidence = context.evidence()?;
         let id = evidence.find_stream(&self.run)?;
         if self.profile.is_none()
-            && let Some(exit) = audit::imported::score(context, &evidence, id, self.items)?
+            && let Some(exit) =
+                super::wrapped::show(context, &evidence, id, Request::Score { items: self.items })?
         {
             return Ok(exit);
         }

@@ -217,7 +217,7 @@ impl Reply {
 }
 
 /// One server-sent event.
-enum Data {
+pub(crate) enum Data {
     Json(Value),
     /// OpenAI's `[DONE]`.
     Done,
@@ -225,7 +225,7 @@ enum Data {
 }
 
 /// The events of a stream. A server that ignores `stream` sends one JSON body, which is one event.
-fn events(text: &str) -> Vec<Data> {
+pub(crate) fn events(text: &str) -> Vec<Data> {
     let parse = |data: &str| match data.trim() {
         "[DONE]" => Data::Done,
         data => serde_json::from_str(data).map_or(Data::Unreadable, Data::Json),
@@ -245,11 +245,11 @@ fn events(text: &str) -> Vec<Data> {
     events
 }
 
-fn text_of(value: &Value) -> &str {
+pub(crate) fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn elements(value: &Value) -> &[Value] {
+pub(crate) fn elements(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

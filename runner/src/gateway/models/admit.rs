@@ -46,9 +46,13 @@ pub fn check(settings: &Settings, call: &mut Call) -> Result<bool, Refusal> {
         Service::Anthropic => (ANTHROPIC_CALLS, "/v1/models"),
         _ => (OPENAI_CALLS, "/models"),
     };
-    if call.method == Method::GET && path == listing {
+    // With its own key and no rule to keep, a caller may do all that it could do without the gateway.
+    let is_free = call.upstream(settings).key.is_none() && settings.models.is_empty() && !settings.confined;
+    let is_call =
+        call.method == Method::POST && calls.iter().any(|own| path == *own || is_free && path.ends_with(own));
+    if call.method == Method::GET && path == listing || is_free && !is_call {
         return Ok(false);
-    } else if call.method != Method::POST || !calls.contains(&path) {
+    } else if !is_call {
         return Err(Refusal(StatusCode::NOT_FOUND, format!("it forwards only {}", calls.join(", "))));
     }
     let completes = path.ends_with("/completions");

@@ -1,21 +1,28 @@
 //! Another tool's results, as an import stream has them.
 //!
-//! These are the archivist's entries. Verification reads the archived files again, and compares.
+//! The files are the evidence, and the current readers give the score. The other entries are the archivist's history.
+
+mod results;
 
 use jiff::Timestamp;
+pub use results::{Detail, Readers, Results, Rubric, Sample, Unread, content, read};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    AuditVerdict, ImportEvent, ImportedCall, ImportedCheck, ImportedFile, ImportedResults, ImportedScore,
-    Purpose,
+    AuditVerdict, ImportEvent, ImportedCheck, ImportedFile, ImportedResults, Purpose,
 };
 use scoreproof_ledger::{Event, Evidence, PublicKey, Reader, Result, StreamId};
 use serde::Serialize;
+
+use crate::external::Basis;
 
 pub struct Import {
     pub id: StreamId,
     pub format: String,
     /// Of the result file.
     pub name: String,
+    /// As the catalog has them.
+    pub task: Option<String>,
+    pub system: Option<String>,
     pub archived: Timestamp,
     pub archivist: PublicKey,
     /// Its writer sealed it.
@@ -33,13 +40,18 @@ pub struct Summary {
     pub name: String,
     pub task: Option<String>,
     pub model: Option<String>,
+    pub system: String,
+    /// When it was run, or else archived.
+    pub date: String,
     pub archived: Timestamp,
     pub archivist: PublicKey,
-    /// The first figure that the file states, such as `match accuracy`.
+    /// That of its main score, such as `match accuracy`.
     pub metric: Option<String>,
     pub stated: Option<String>,
     /// That figure from the samples. `None` unless they establish it and nothing in the files disagrees.
     pub score: Option<String>,
+    pub basis: Option<Basis>,
+    pub caveats: Vec<String>,
     pub verdict: AuditVerdict,
 }
 
@@ -56,7 +68,7 @@ impl Import {
     /// `None` if the stream is no import.
     pub fn load(evidence: &Evidence, id: StreamId) -> Result<Option<Self>> {
         let (_, info) = evidence.stream(id)?;
-        let Purpose::Import { format, name } = &info.purpose else { return Ok(None) };
+        let Purpose::Import { format, name, task, system } = &info.purpose else { return Ok(None) };
         let (mut events, mut strays) = (Vec::new(), Vec::new());
         evidence.entries(id)?.into_iter().for_each(|entry| match entry.event {
             Event::Import(event) => events.push(event),
@@ -67,6 +79,8 @@ impl Import {
             id,
             format: format.clone(),
             name: name.clone(),
+            task: task.clone(),
+            system: system.clone(),
             archived: info.opened,
             archivist: info.key,
             whole: info.is_complete(),
@@ -88,13 +102,9 @@ impl Import {
                 .filter(|(its, later)| std::ptr::eq(*its, ledger) && later.opened_seq > info.opened_seq);
             info.seal.is_some()
                 && !info.is_complete()
-                && later.any(|(_, later)| later.purpose == info.purpose && later.is_complete())
+                && later.any(|(_, later)| file_of(later) == file_of(info) && later.is_complete())
         };
         here().filter(|(ledger, info)| !made_again(ledger, info)).map(|(_, info)| info.id).collect()
-    }
-
-    pub fn all(evidence: &Evidence) -> Result<Vec<Self>> {
-        Self::ids(evidence).into_iter().filter_map(|id| Self::load(evidence, id).transpose()).collect()
     }
 
     pub fn files(&self) -> impl Iterator<Item = &ImportedFile> {
@@ -109,39 +119,55 @@ impl Import {
         each!(self, ImportedCheck)
     }
 
-    pub fn scores(&self) -> impl Iterator<Item = &ImportedScore> {
-        each!(self, ImportedScore)
+    /// Reads its files again.
+    pub fn read(
+        &self,
+        evidence: &Evidence,
+        readers: Option<&dyn Readers>,
+        detail: Detail,
+    ) -> Result<Results, Unread> {
+        if !self.whole {
+            return Err(Unread::Unfinished);
+        }
+        read(evidence, readers, &self.format, &Vec::from_iter(self.files().cloned()), detail)
     }
 
-    pub fn calls(&self) -> impl Iterator<Item = &ImportedCall> {
-        each!(self, ImportedCall)
-    }
-
-    pub fn summary(&self) -> Summary {
-        let headline = self.checks().next().filter(|check| check.printed != "-");
-        let verdict = AuditVerdict::worst(self.checks());
-        let established = headline
-            .filter(|check| check.verdict == AuditVerdict::Match && verdict != AuditVerdict::Mismatch);
-        let summary = Summary {
+    /// Without what its files give, it has only the archivist's word, and no score.
+    pub fn summary(&self, read: Option<&Results>) -> Summary {
+        let (about, main) =
+            (read.map(|read| &read.summary).or(self.results()), read.and_then(|read| read.main.as_ref()));
+        let first = read
+            .map_or(self.checks().next(), |read| read.checks.first())
+            .filter(|check| check.printed != "-");
+        let (score, model) =
+            (read.and_then(|read| read.score().ok()), about.and_then(|about| about.model.clone()));
+        let started = about.and_then(|about| about.started.as_ref());
+        Summary {
             run: self.id,
             format: self.format.clone(),
             name: self.name.clone(),
-            task: self.results().map(|results| results.task.clone()),
-            model: self.results().and_then(|results| results.model.clone()),
+            task: self.task.clone().or(about.map(|about| about.task.clone())),
+            system: self.system.clone().or(model.clone()).unwrap_or(self.name.clone()),
+            model,
+            date: started.cloned().unwrap_or(format!("{:.0}", self.archived)),
             archived: self.archived,
             archivist: self.archivist,
-            metric: headline.map(|check| format!("{} {}", check.row, check.column)),
-            stated: headline.map(|check| check.printed.clone()),
-            score: established.and_then(|check| check.recomputed.clone()),
-            verdict,
-        };
-        if self.whole { summary } else { summary.unestablished() }
+            metric: main
+                .map(|main| main.metric.clone())
+                .or(first.map(|check| format!("{} {}", check.row, check.column))),
+            stated: main.map_or(first.map(|check| check.printed.clone()), |main| main.stated.clone()),
+            score: score.map(|main| crate::words::figure(main.value)),
+            basis: score.map(|main| main.basis),
+            caveats: read.map(|read| read.caveats(main)).unwrap_or_default(),
+            verdict: match read {
+                // It states no figure that could be wrong.
+                Some(read) if read.checks.is_empty() => AuditVerdict::Match,
+                read => AuditVerdict::worst(read.iter().flat_map(|read| &read.checks)),
+            },
+        }
     }
 }
 
-impl Summary {
-    /// For an import whose files could not be read again.
-    pub fn unestablished(self) -> Self {
-        Self { score: None, verdict: self.verdict.min(AuditVerdict::Incomplete), ..self }
-    }
+fn file_of(info: &StreamInfo) -> Option<(&str, &str)> {
+    if let Purpose::Import { format, name, .. } = &info.purpose { Some((format, name)) } else { None }
 }
