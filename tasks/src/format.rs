@@ -96,7 +96,7 @@ table! {
         name: String,
         /// The research topic, which the system sees.
         title: String,
-        /// A built-in scoring profile, or a TOML file in the package. Default: researchflow.
+        /// A built-in scoring profile, a TOML file in the package, or `own` for equal stages of any names. Default: researchflow.
         profile: Option<String>,
         /// Default: both.
         #[serde(default)] modes: Vec<Choice<Mode>>,
@@ -219,6 +219,8 @@ table! {
         answer: Option<String>,
         /// More files or folders that this stage is given.
         #[serde(default)] inputs: Vec<String>,
+        /// A table under evaluator/ with the columns `question` and `answer`. The stage is given the questions, and each answer is rated in a call of its own.
+        questions: Option<String>,
         outputs: Option<Vec<OutputTable>>,
         /// The stage is given the data card.
         data_card: Option<bool>,

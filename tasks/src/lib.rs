@@ -21,6 +21,7 @@ mod leaks;
 pub mod model;
 mod package;
 mod problem;
+mod questions;
 mod remarks;
 mod rubric;
 mod scaffold;

@@ -1,12 +1,17 @@
 //! A package's TOML files, read and put together.
 
+use std::collections::BTreeMap;
+
 use scoreproof_fixtures::profiles;
 use scoreproof_ledger::task::ProfileFile;
+use serde_json::json;
 
 use super::format::{ClaimTable, DimensionTable, EvaluatorFile, ForbiddenTable, ReferenceTable, TaskFile};
 use super::problem::{Place, Problems, suggestion};
 use super::source::{Source, clean_path};
-use super::{EVALUATOR, Schema, TASK_FILE, document, schema};
+use super::{EVALUATOR, Schema, TASK_FILE, document, questions, schema};
+
+const OWN: &str = "own";
 
 pub(super) struct Package<'a> {
     pub source: &'a Source,
@@ -16,6 +21,8 @@ pub(super) struct Package<'a> {
     pub claims: Vec<ClaimTable>,
     pub reference: Vec<ReferenceTable>,
     pub dimensions: Vec<DimensionTable>,
+    /// By stage: its questions, without their answers.
+    pub questions: BTreeMap<String, Named>,
     /// The path of every file under `evaluator/`.
     pub evaluator_files: Vec<String>,
 }
@@ -58,6 +65,7 @@ impl<'a> Package<'a> {
             claims: Vec::new(),
             reference: Vec::new(),
             dimensions: Vec::new(),
+            questions: BTreeMap::new(),
             evaluator_files,
         };
         for file in files {
@@ -66,6 +74,11 @@ impl<'a> Package<'a> {
             package.claims.extend(file.claim);
             package.reference.extend(file.reference);
             package.dimensions.extend(file.dimension);
+        }
+        for stage in package.task.stage.iter().filter(|stage| stage.questions.is_some()) {
+            let (given, dimensions) = questions::read(source, stage, problems)?;
+            package.questions.insert(stage.id.clone(), given);
+            package.dimensions.extend(dimensions);
         }
         Some(package)
     }
@@ -91,10 +104,21 @@ impl<'a> Package<'a> {
     }
 }
 
+/// The task's stages, with equal weights.
+fn own_profile(task: &TaskFile) -> String {
+    let stages = task.stage.iter().map(|stage| json!({ "id": stage.id, "parent": "score" }));
+    let nodes = Vec::from_iter([json!({ "id": "score", "title": "Score" })].into_iter().chain(stages));
+    toml::to_string(&json!({ "name": OWN, "node": nodes })).expect("it is plain data")
+}
+
 fn profile(source: &Source, task: &TaskFile) -> Result<ProfileFile, String> {
     let name = task.profile.as_deref().unwrap_or("researchflow");
-    if name.ends_with(".toml") {
-        let file = ProfileFile::parse(&source.text(&clean_path(name)?)?);
+    if name.ends_with(".toml") || name == OWN {
+        let file = ProfileFile::parse(&if name == OWN {
+            own_profile(task)
+        } else {
+            source.text(&clean_path(name)?)?
+        });
         return file
             .and_then(|file| file.profile().map(|_| file))
             .map_err(|error| format!("{name}: {error}"));
@@ -102,7 +126,7 @@ fn profile(source: &Source, task: &TaskFile) -> Result<ProfileFile, String> {
     let unknown = || {
         format!(
             "there is no profile `{name}`{}",
-            suggestion(name, profiles::names().map(|name| -> &str { name }))
+            suggestion(name, profiles::names().map(|name| -> &str { name }).chain([OWN]))
         )
     };
     profiles::find(name).ok_or_else(unknown)

@@ -8,16 +8,12 @@ use super::{Schema, TASK_FILE, TaskError, schema};
 
 /// Writes into `folder`, which must be new or empty, and returns the paths of the files for people to edit.
 pub fn scaffold(folder: &Path, built_in: Option<&str>) -> Result<Vec<String>, TaskError> {
-    let files = match built_in {
-        Some(name) => tasks::find(name).ok_or_else(|| TaskError::NotFound(name.into()))?,
-        None => {
-            let mut files = tasks::starter();
-            let text = String::from_utf8_lossy(&files[TASK_FILE]);
-            let text = text.replace("{name}", &name_of(folder)).replace("{salt}", &fresh_salt());
-            files.insert(TASK_FILE.into(), text.into());
-            files
-        }
-    };
+    let found = tasks::template(built_in.unwrap_or("starter")).or_else(|| tasks::find(built_in?));
+    let mut files = found.ok_or_else(|| TaskError::NotFound(built_in.unwrap_or_default().into()))?;
+    let text = String::from_utf8_lossy(&files[TASK_FILE])
+        .replace("{name}", &name_of(folder))
+        .replace("{salt}", &fresh_salt());
+    files.insert(TASK_FILE.into(), text.into());
     require_unused(folder)?;
     write(folder, &files).map(|()| files.into_keys().collect())
 }

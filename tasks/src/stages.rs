@@ -113,6 +113,7 @@ fn stage(package: &Package, table: &StageTable, default: &StageTable, problems: 
             .inputs
             .iter()
             .flat_map(|path| package.files(path, &at.key("inputs"), problems))
+            .chain(package.questions.get(&table.id).cloned())
             .collect(),
         data_card: data || table.data_card.or(default.data_card).unwrap_or(false),
         data,

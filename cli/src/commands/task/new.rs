@@ -14,13 +14,13 @@ use crate::words::quoted;
 /// Write a small task that runs and is judged as it stands
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  scoreproof task new my-task\n  scoreproof task new decoding --from spint"
+    after_help = "Examples:\n  scoreproof task new my-task\n  scoreproof task new quiz --from qa\n  scoreproof task new decoding --from spint"
 )]
 pub struct Arguments {
     /// A new or empty folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// Copy a built-in task instead
+    /// Start from `qa`, a file of questions and answers, or copy the built-in task `demo` or `spint`
     #[arg(long, value_name = "NAME")]
     from: Option<String>,
 }
@@ -41,15 +41,15 @@ impl Arguments {
         context.report(&written, |written| {
             let folder = quoted(&self.folder);
             let files: String = written.files.iter().map(|file| format!("  {file}\n")).collect();
-            let next = match self.from {
-                None => {
+            let next = match () {
+                () if self.folder.join("example-agent.sh").exists() => {
                     let script = quoted(&self.folder.join("example-agent.sh"));
                     format!("scoreproof run {folder} -- sh {script}")
                 }
-                Some(_) if written.summary.name == "demo" => {
+                () if written.summary.name == "demo" => {
                     format!("scoreproof run {folder} --agent {}", ScriptedAgent::Careful.name())
                 }
-                Some(_) => format!("scoreproof task data {folder}"),
+                () => format!("scoreproof task data {folder}"),
             };
             format!("Wrote {}:\n{files}\nNext:\n  scoreproof task check {folder}\n  {next}", written.folder)
         })?;
