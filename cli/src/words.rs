@@ -1,15 +1,11 @@
 //! Counts, sizes and lists, as commands print them.
 
-pub use scoreproof_replay::words::count;
+pub use scoreproof_rules::words::{count, size};
 
 use crate::terminal::one_line;
 
 /// Longer lists are cut here; `--json` has them whole.
 const MAX_LISTED: usize = 20;
-
-pub fn size(bytes: u64) -> String {
-    indicatif::DecimalBytes(bytes).to_string()
-}
 
 /// A heading with one indented line for each item, or nothing if there are none.
 pub fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {

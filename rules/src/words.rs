@@ -11,6 +11,17 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
+/// `512 B` or `1.50 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes.max(1).ilog10() / 3 {
+        0 => format!("{bytes} B"),
+        power => {
+            let prefix = ["k", "M", "G", "T", "P", "E"][power as usize - 1];
+            format!("{:.2} {prefix}B", bytes as f64 / 1000u64.pow(power) as f64)
+        }
+    }
+}
+
 /// Each field in which `after` differs, as `effort = high` or `temperature unset`.
 pub fn changes(before: &impl serde::Serialize, after: &impl serde::Serialize) -> Vec<String> {
     let (before, after) = (serde_json::json!(before), serde_json::json!(after));

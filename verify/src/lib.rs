@@ -22,6 +22,7 @@ mod problem;
 mod protocol;
 mod report;
 mod scores;
+mod sections;
 mod signer;
 mod summary;
 mod verdict;
@@ -35,6 +36,7 @@ pub use integrity::Progress;
 pub use options::Options;
 pub use problem::{Caveat, Level, Problem, Status};
 pub use protocol::preview_protocol;
+pub use sections::{LevelOutcome, Section};
 pub use verdict::{
     LedgerVerdict, NOT_ESTABLISHED, NeverStarted, Refusal, Registered, RunScore, Trust, Verdict,
     WithheldBlob, WorkflowScore, WrappedScore,

@@ -6,7 +6,7 @@ use scoreproof_ledger::bundle::{self, Imported};
 use scoreproof_verify::{Problem, Refusal, Status};
 use serde::Serialize;
 
-use super::verdict::{self, problem_line};
+use super::verdict;
 use super::verify::{self, Trust};
 use crate::commands::audit;
 use crate::context::Context;
@@ -50,7 +50,7 @@ impl Arguments {
             Refusal::Unread => "a later release of scoreproof may read it",
         });
         if let Some(hint) = refusal {
-            let problems = section("", verdict.problems.iter().map(problem_line));
+            let problems = section("", verdict.problems.iter().map(Problem::line));
             let message = format!("{} was not imported:{}", self.path.display(), problems[1..].trim_end());
             return Err(Failure::new(message).hint(hint).exit(verdict::exit(verdict.status)));
         }
@@ -82,5 +82,5 @@ fn render(report: &Report) -> String {
     });
     let text: String = lines.collect();
     let text = if text.is_empty() { "Nothing new: the bundle comes from this ledger\n".into() } else { text };
-    text + &section("Its signatures hold, but note", report.problems.iter().map(problem_line))
+    text + &section("Its signatures hold, but note", report.problems.iter().map(Problem::line))
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use scoreproof_ledger::bundle::{Choice, Revealed, Stop};
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_report::bundle::Contents;
+use scoreproof_verify::Problem;
 
-use super::verdict::problem_line;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 use crate::words::{count, section, size};
@@ -123,7 +123,7 @@ pub fn render(contents: &Contents) -> String {
     let kept_back = contents.lacks_evidence.then(|| "incomplete: evidence is withheld".to_owned());
     text += &section(
         "Readers will be told",
-        contents.problems.iter().map(problem_line).chain(unsealed).chain(kept_back),
+        contents.problems.iter().map(Problem::line).chain(unsealed).chain(kept_back),
     );
     text
 }
