@@ -12,9 +12,9 @@ use scoreproof_rules::imported::{Detail, Import, Summary};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::Result;
 use super::error::At as _;
 use super::results::{Content, Files, Found, Readers, VERSION};
+use super::{Result, Store};
 
 /// Those past this many show at export, once the first are dealt with.
 const MAX_CREDENTIALS: usize = 20;
@@ -61,9 +61,12 @@ impl ResultFile {
         if !path.exists() || path.is_dir() && !matches!(Source::open(path), Err(Error::NoLedger(_))) {
             return Ok(Vec::new());
         } else if !path.is_dir() {
-            return Ok(Found::recognise(path)?.map(|found| Ok(Self(found))).into_iter().collect());
+            return Ok(Found::recognise(&Store::Disk, path)?
+                .map(|found| Ok(Self(found)))
+                .into_iter()
+                .collect());
         }
-        Ok(Found::below(path)?.into_iter().map(|(_, found)| found.map(Self)).collect())
+        Ok(Found::below(&Store::Disk, path)?.into_iter().map(|(_, found)| found.map(Self)).collect())
     }
 
     /// Its own path first.
@@ -83,8 +86,9 @@ impl ResultFile {
         };
         let files =
             Files::names(paths).into_iter().zip(paths).enumerate().map(copy).collect::<Result<Vec<_>>>()?;
-        let contents =
-            Files::of(files.iter().map(|(file, copy)| (file.name.clone(), Content::Path(copy.clone()))));
+        let contents = Files::of(
+            files.iter().map(|(file, copy)| (file.name.clone(), Content::Path(Store::Disk, copy.clone()))),
+        );
         let (results, credentials) =
             rayon::join(|| (format.read)(&contents, Detail::Samples), || credentials(&files));
         let (results, credentials) = (results.at(path.display())?, credentials.at(path.display())?);

@@ -26,7 +26,8 @@ pub struct NamedProfile {
 pub(super) type Columns = BTreeMap<String, usize>;
 
 pub fn read_profile_file(path: &std::path::Path) -> Result<ProfileFile> {
-    ProfileFile::parse(&super::read_text(path)?).map_err(|why| Fault::Profile(why).at(path.display()))
+    ProfileFile::parse(&super::read_text(&crate::Store::Disk, path)?)
+        .map_err(|why| Fault::Profile(why).at(path.display()))
 }
 
 impl NamedProfile {

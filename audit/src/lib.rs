@@ -29,10 +29,10 @@ mod ranking;
 mod relations;
 mod results;
 mod scores;
+mod store;
 mod table;
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
@@ -45,6 +45,7 @@ pub use error::{Error, Fault, Result};
 pub use ranking::read_ranking;
 pub use relations::audit_relations;
 pub use results::Readers;
+pub use store::{GivenFile, Store};
 use table::Table;
 
 const MAX_TABLE_BYTES: u64 = 16 << 20;
@@ -57,6 +58,8 @@ pub struct Options {
     pub profile: Option<NamedProfile>,
     /// Every row is a mean of runs, so no value need be a sum of ratings.
     pub means: bool,
+    /// Where [`audit`] looks for its path, and for the files that belong with it.
+    pub store: Store,
 }
 
 impl Options {
@@ -79,16 +82,17 @@ impl Options {
 
 /// Audits a table, an audit file, a result file or a folder of result files.
 pub fn audit(path: &Path, options: &Options) -> Result<Audit> {
-    if path.is_dir() {
-        return results::audit_folder(path);
+    let store = &options.store;
+    if store.is_folder(path) {
+        return results::audit_folder(store, path);
     }
-    if let Some(found) = results::Found::recognise(path)? {
-        return Ok(found.audit()?.into());
+    if let Some(found) = results::Found::recognise(store, path)? {
+        return Ok(found.audit(store)?.into());
     }
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        return audit_relations(path, &read_text(path)?, &read_small, options);
+        return audit_relations(path, &read_text(store, path)?, &|path| read_small(store, path), options);
     }
-    audit_table(path, &read_small(path)?, options)
+    audit_table(path, &read_small(store, path)?, options)
 }
 
 /// Audits every table in `bytes`: by the profile that fits it, or else its averages. `path` only names them.
@@ -168,9 +172,10 @@ fn no_columns(table: &Table, profile: &str) -> Error {
     Fault::NoColumns(format!("its columns ({}) do not fit {profile}", titles.join(", "))).at(&table.place)
 }
 
-fn read_small(path: &Path) -> Result<Vec<u8>> {
+fn read_small(store: &Store, path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)
+    store
+        .open(path)
         .and_then(|file| file.take(MAX_TABLE_BYTES + 1).read_to_end(&mut bytes))
         .at(path.display())?;
     if bytes.len() as u64 > MAX_TABLE_BYTES {
@@ -179,8 +184,8 @@ fn read_small(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    decode(&read_small(path)?).map(Cow::into_owned).at(path.display())
+fn read_text(store: &Store, path: &Path) -> Result<String> {
+    decode(&read_small(store, path)?).map(Cow::into_owned).at(path.display())
 }
 
 /// UTF-8, or what a byte-order mark says. A stray byte in a title or a name changes no figure.

@@ -135,7 +135,7 @@ impl Audit {
     pub fn hold_against(&mut self, path: &Path) -> Result<()> {
         let entries = Vec::from_iter(self.sources.iter().flat_map(Entry::of_source));
         let mut found = Source::new(path, "table", Vec::new(), Vec::new());
-        let tables = table::read(path, &crate::read_small(path)?)?;
+        let tables = table::read(path, &crate::read_small(&crate::Store::Disk, path)?)?;
         for table in &tables {
             hold(table, &entries, &mut found);
         }

@@ -11,7 +11,7 @@ use super::{Result, read_small};
 
 /// The file's first table with its systems down the side and, if it can be, across the top.
 pub fn read_ranking(path: &Path) -> Result<Vec<Ranking>> {
-    let table = table::read(path, &read_small(path)?)?.swap_remove(0);
+    let table = table::read(path, &read_small(&crate::Store::Disk, path)?)?.swap_remove(0);
     let across = table.transposed().ok().flatten().and_then(|table| ranking(&table).ok());
     Ok([ranking(&table)?].into_iter().chain(across).collect())
 }

@@ -43,7 +43,7 @@ pub fn audit_against(
     leaderboard: &Leaderboard,
     known: &[NamedProfile],
 ) -> Result<Audit> {
-    let bytes = super::read_small(path)?;
+    let bytes = super::read_small(&crate::Store::Disk, path)?;
     let mut distinct = Vec::<&Profile>::new();
     for board in &leaderboard.boards {
         distinct.extend(Some(&board.task.profile).filter(|profile| !distinct.contains(profile)));

@@ -11,7 +11,7 @@ use sha2::Digest as _;
 use super::figures::{Copies, show, standard_error};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone, clip_name};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "alpaca-eval", recognise, read };
@@ -20,7 +20,7 @@ const KEYS: [&str; 6] =
 /// Preferences are stored to ten decimals.
 const TOLERANCE: f64 = 1e-6;
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     alone(
         path,
         json::starts_object_with_all(json::first_element(head), &["instruction", "output_1", "preference"]),

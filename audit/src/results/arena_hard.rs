@@ -13,7 +13,7 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::Told;
-use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone, clip_name};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "arena-hard", recognise, read };
@@ -24,7 +24,7 @@ static LABELS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     alone(path, json::starts_object_with_all(head, &["model", "judge", "games"]))
 }
 

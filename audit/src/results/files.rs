@@ -1,15 +1,15 @@
 //! The bytes that a reader reads, on disk or in a ledger.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek as _, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use scoreproof_ledger::{BlobId, Evidence};
 
 use super::json::{self, Json, Stream};
-use crate::Fault;
+pub(super) use crate::store::Seekable;
+use crate::{Fault, Store};
 
 /// An archived zip is held in memory, since a blob can only be read from its start.
 const MAX_ARCHIVED_ZIP_BYTES: u64 = 16 << 30;
@@ -21,13 +21,9 @@ pub(crate) struct Files {
 }
 
 pub(crate) enum Content {
-    Path(PathBuf),
+    Path(Store, PathBuf),
     Blob(Evidence, BlobId),
 }
-
-pub(super) trait Seekable: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> Seekable for T {}
 
 impl Files {
     /// The main file comes first.
@@ -39,8 +35,9 @@ impl Files {
         }
     }
 
-    pub fn at(paths: &[PathBuf]) -> Self {
-        Self::of(Self::names(paths).into_iter().zip(paths.iter().cloned().map(Content::Path)))
+    pub fn at(store: &Store, paths: &[PathBuf]) -> Self {
+        let contents = paths.iter().map(|path| Content::Path(store.clone(), path.clone()));
+        Self::of(Self::names(paths).into_iter().zip(contents))
     }
 
     /// Each one's path from the lowest folder that holds them all.
@@ -79,7 +76,7 @@ impl Files {
 
     pub(super) fn open(&self, name: &str) -> Result<Box<dyn Read + Send + '_>, Fault> {
         Ok(match self.contents.get(name).ok_or(Fault::NotResults)? {
-            Content::Path(path) => Box::new(File::open(path)?),
+            Content::Path(store, path) => store.open(path)?,
             Content::Blob(evidence, blob) => Box::new(evidence.open_blob(*blob).map_err(io::Error::other)?),
         })
     }
@@ -87,7 +84,12 @@ impl Files {
     /// The main file, with its size.
     pub(super) fn open_seekable(&self) -> Result<(Box<dyn Seekable>, u64), Fault> {
         Ok(match self.contents.get(&self.main).ok_or(Fault::NotResults)? {
-            Content::Path(path) => (Box::new(File::open(path)?), path.metadata()?.len()),
+            Content::Path(store, path) => {
+                let mut file = store.open(path)?;
+                let size = file.seek(SeekFrom::End(0))?;
+                file.rewind()?;
+                (file, size)
+            }
             Content::Blob(evidence, blob) => {
                 let bytes = evidence.blob_within(*blob, MAX_ARCHIVED_ZIP_BYTES).map_err(io::Error::other)?;
                 let size = bytes.len() as u64;

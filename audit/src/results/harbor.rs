@@ -9,20 +9,25 @@ use scoreproof_rules::words::{count, name_key};
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, above, clip_name, one_level_down};
+use super::{Detail, Files, Format, Recognised, Results, Store, above, clip_name};
 use crate::{Check, Fault};
 
 pub(super) const FORMAT: Format = Format { name: "harbor", recognise, read };
 const RESULT: &str = "result.json";
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(store: &Store, path: &Path, head: &str) -> Recognised {
     let is_job = json::starts_object_with_all(head, &["n_total_trials", "stats"]);
     let is_trial =
         || path.ends_with(RESULT) && json::starts_object_with_all(head, &["trial_name", "task_checksum"]);
     (is_job || is_trial()).then(|| {
         let folder = above(path, if is_job { 1 } else { 2 });
         let job = if is_job { path.into() } else { folder.join(RESULT) };
-        Ok(job.is_file().then_some(job).into_iter().chain(one_level_down(&folder, RESULT)).collect())
+        Ok(store
+            .is_file(&job)
+            .then_some(job)
+            .into_iter()
+            .chain(store.one_level_down(&folder, RESULT))
+            .collect())
     })
 }
 

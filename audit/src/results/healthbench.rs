@@ -10,13 +10,13 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, Recomputed, agree, mean, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, alone};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "healthbench", recognise, read };
 const OVERALL: &str = "overall_score";
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     alone(path, json::starts_object_with_all(head, &["score", "metrics"]) && json::shows(head, &[OVERALL]))
 }
 

@@ -10,7 +10,7 @@ use scoreproof_rules::words::count;
 use super::figures::{Recomputed, mean};
 use super::json::{self, Json, JsonExt as _, Stream};
 use super::outcomes::{Told, first_figure};
-use super::{Detail, Files, Format, Recognised, Results, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, clip_name};
 use crate::{Check, Fault};
 
 pub(super) const FORMAT: Format = Format { name: "helm", recognise, read };
@@ -29,17 +29,17 @@ const MAIN: [&str; 10] = [
     "bleu_4",
 ];
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(store: &Store, path: &Path, head: &str) -> Recognised {
     let first = json::first_element(head);
     let is_stats =
         path.ends_with(FILES[0]) && json::starts_object_with_all(first, &["name", "count", "sum_squared"]);
     let is_instances = || {
         path.ends_with(FILES[1])
             && json::shows(first, &["train_trial_index"])
-            && path.with_file_name(FILES[0]).is_file()
+            && store.is_file(&path.with_file_name(FILES[0]))
     };
     (is_stats || is_instances()).then(|| {
-        Ok(FILES.iter().map(|name| path.with_file_name(name)).filter(|path| path.is_file()).collect())
+        Ok(FILES.iter().map(|name| path.with_file_name(name)).filter(|path| store.is_file(path)).collect())
     })
 }
 

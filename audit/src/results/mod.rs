@@ -20,7 +20,6 @@ mod tau_bench;
 mod terminal_bench;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +30,7 @@ use scoreproof_ledger::event::ImportedFile;
 use scoreproof_rules::imported::{Detail, Results};
 
 use super::error::At as _;
-use super::{Audit, Check, Fault, Result, Score, Source};
+use super::{Audit, Check, Fault, Result, Score, Source, Store};
 
 const FORMATS: [&Format; 12] = [
     &inspect::FORMAT,
@@ -58,7 +57,7 @@ type Recognised = Option<std::result::Result<Vec<PathBuf>, Fault>>;
 pub(super) struct Format {
     pub name: &'static str,
     /// Given the start of a file, the files that make up its results, the main one first.
-    recognise: fn(path: &Path, head: &str) -> Recognised,
+    recognise: fn(store: &Store, path: &Path, head: &str) -> Recognised,
     pub read: fn(&Files, Detail) -> std::result::Result<Results, Fault>,
 }
 
@@ -93,17 +92,17 @@ pub(super) struct Found {
 }
 
 impl Found {
-    pub(crate) fn recognise(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn recognise(store: &Store, path: &Path) -> Result<Option<Self>> {
         // A pipe can be read only once, and then it is a table.
-        if !path.metadata().at(path.display())?.is_file() {
+        if !store.is_file(path) {
             return Ok(None);
         }
         let mut head = Vec::new();
-        File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).at(path.display())?;
+        store.open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).at(path.display())?;
         let head = String::from_utf8_lossy(&head);
         let head = head.trim_start_matches('\u{feff}').trim_start();
         let Some((format, paths)) =
-            FORMATS.into_iter().find_map(|format| Some((format, (format.recognise)(path, head)?)))
+            FORMATS.into_iter().find_map(|format| Some((format, (format.recognise)(store, path, head)?)))
         else {
             return Ok(None);
         };
@@ -111,18 +110,12 @@ impl Found {
     }
 
     /// The result files below a folder, each once, in the order of their names.
-    pub fn below(folder: &Path) -> Result<Vec<(PathBuf, Result<Self>)>> {
-        let visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-        };
+    pub fn below(store: &Store, folder: &Path) -> Result<Vec<(PathBuf, Result<Self>)>> {
         let (mut found, mut claimed) = (BTreeMap::new(), HashSet::new());
         // A run's own file stands above its trials', and claims them.
-        let walk = walkdir::WalkDir::new(folder)
-            .sort_by_key(|entry| (entry.file_type().is_dir(), entry.file_name().to_owned()));
-        for entry in walk.into_iter().filter_entry(visible) {
-            let path = entry.map_err(std::io::Error::from).at(folder.display())?.into_path();
+        for path in store.walk(folder).at(folder.display())? {
             if let Some(file) =
-                (!claimed.contains(&path)).then(|| Self::recognise(&path).transpose()).flatten()
+                (!claimed.contains(&path)).then(|| Self::recognise(store, &path).transpose()).flatten()
             {
                 for companion in file.iter().flat_map(|file| &file.paths[1..]) {
                     found.remove(companion);
@@ -134,9 +127,9 @@ impl Found {
         Ok(found.into_iter().collect())
     }
 
-    pub fn audit(self) -> Result<Source> {
+    pub fn audit(self, store: &Store) -> Result<Source> {
         let path = &self.paths[0];
-        let results = (self.format.read)(&Files::at(&self.paths), Detail::Checks).at(path.display())?;
+        let results = (self.format.read)(&Files::at(store, &self.paths), Detail::Checks).at(path.display())?;
         let Results { summary, checks, main, systems, rubric, .. } = results;
         let each = main
             .map(|main| (summary.model, main))
@@ -164,30 +157,17 @@ fn above(path: &Path, levels: usize) -> PathBuf {
     (0..levels).fold(path.into(), up)
 }
 
-/// What `folder` holds, in the order of their names. Nothing, if it cannot be listed.
-fn inside(folder: &Path) -> Vec<PathBuf> {
-    let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
-    let mut paths = Vec::from_iter(entries.map(|entry| folder.join(entry.file_name())));
-    paths.sort();
-    paths
-}
-
-/// The file called `name` in each of a folder's folders.
-fn one_level_down(folder: &Path, name: &str) -> Vec<PathBuf> {
-    inside(folder).into_iter().map(|folder| folder.join(name)).filter(|path| path.is_file()).collect()
-}
-
 /// One file that cannot be read does not hide the others: it is incomplete.
-pub(super) fn audit_folder(folder: &Path) -> Result<Audit> {
+pub(super) fn audit_folder(store: &Store, folder: &Path) -> Result<Audit> {
     let audit = |(path, found): (PathBuf, Result<Found>)| {
-        found.and_then(Found::audit).unwrap_or_else(|error| {
+        found.and_then(|found| found.audit(store)).unwrap_or_else(|error| {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let check =
                 Check::incomplete(&stem, "the file", "every figure", "-".into(), error.fault.to_string());
             Source::new(&path, "unreadable", Vec::new(), vec![check])
         })
     };
-    let found = Found::below(folder)?;
+    let found = Found::below(store, folder)?;
     if found.is_empty() {
         return Err(Fault::NoResultsInFolder.at(folder.display()));
     }

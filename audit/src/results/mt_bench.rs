@@ -11,7 +11,7 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, mean, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone, clip_name};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "mt-bench", recognise, read };
@@ -37,7 +37,7 @@ static RATINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     let has = |keys| json::starts_object_with_all(head, keys);
     alone(path, has(&["question_id", "model", "judgment", "score"]) || has(&["question_id", "g1_winner"]))
 }

@@ -10,13 +10,13 @@ use scoreproof_rules::imported::{Rubric, Sample};
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Told, first_figure};
-use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone, clip_name};
 use crate::{Check, Fault};
 
 pub(super) const FORMAT: Format = Format { name: "paperbench", recognise, read };
 const ROW: &str = "root";
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     alone(
         path,
         json::shows(head, &["sub_tasks", "requirements"]) || json::shows(head, &["paperbench_result"]),

@@ -10,7 +10,7 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, Recomputed, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::Told;
-use super::{Detail, Files, Format, Recognised, Results, above, alone, clip_name, inside, one_level_down};
+use super::{Detail, Files, Format, Recognised, Results, Store, above, alone, clip_name};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "swe-bench", recognise, read };
@@ -20,28 +20,31 @@ const REPORT: &str = "report.json";
 const BY_REPOSITORY: &str = "resolved_by_repo.json";
 const METRIC: &str = "% resolved";
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(store: &Store, path: &Path, head: &str) -> Recognised {
     let with = |others: Vec<PathBuf>| {
         Some(Ok([path.into()]
             .into_iter()
-            .chain(others.into_iter().filter(|other| other != path && other.is_file()))
+            .chain(others.into_iter().filter(|other| other != path && store.is_file(other)))
             .collect()))
     };
     if json::starts_object_with_all(head, &["total_instances", "submitted_instances"]) {
-        let models = inside(&path.with_file_name("logs").join("run_evaluation"))
+        let models = store
+            .inside(&path.with_file_name("logs").join("run_evaluation"))
             .into_iter()
-            .flat_map(|run| inside(&run));
+            .flat_map(|run| store.inside(&run));
         let own = models.filter(|model| {
             format!("{}.{}.json", name_of(model), name_of(&above(model, 1))) == name_of(path)
         });
-        with(own.flat_map(|model| one_level_down(&model, REPORT)).collect())
+        with(own.flat_map(|model| store.one_level_down(&model, REPORT)).collect())
     } else if json::starts_object_with(head, "no_generation") {
-        let beside =
-            [vec![path.with_file_name(BY_REPOSITORY)], one_level_down(&above(path, 2).join("logs"), REPORT)]
-                .concat();
+        let beside = [
+            vec![path.with_file_name(BY_REPOSITORY)],
+            store.one_level_down(&above(path, 2).join("logs"), REPORT),
+        ]
+        .concat();
         with(if path.ends_with("results/results.json") { beside } else { Vec::new() })
     } else if path.ends_with(REPORT) && json::shows(head, &["patch_exists", "resolved"]) {
-        with(one_level_down(&above(path, 2), REPORT))
+        with(store.one_level_down(&above(path, 2), REPORT))
     } else {
         alone(path, json::starts_object_with(head, "leaderboards") && json::shows(head, &["folder"]))
     }

@@ -10,7 +10,7 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, Recomputed, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, above, clip_name, inside};
+use super::{Detail, Files, Format, Recognised, Results, Store, above, clip_name};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "tau-bench", recognise, read };
@@ -18,18 +18,19 @@ const KEYS: [&str; 5] = ["task_id", "trial", "reward", "reward_info", "terminati
 const SUBMISSION: &str = "submission.json";
 const TOLERANCE: f64 = 1e-6;
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(store: &Store, path: &Path, head: &str) -> Recognised {
     let is_second_version =
         json::starts_object_with(head, "info") && json::shows(head, &["num_trials", "agent_info"]);
     let is_first = || json::starts_object_with_all(json::first_element(head), &["task_id", "reward", "info"]);
     (is_second_version || is_first()).then(|| {
         // A voice run keeps a file for each simulation.
-        let simulations = inside(&path.with_file_name("simulations"))
+        let simulations = store
+            .inside(&path.with_file_name("simulations"))
             .into_iter()
             .filter(|_| path.ends_with("results.json"));
         let beside = simulations
             .chain([above(path, 2).join(SUBMISSION)])
-            .filter(|path| is_second_version && path.is_file());
+            .filter(|path| is_second_version && store.is_file(path));
         Ok([path.into()].into_iter().chain(beside).collect())
     })
 }

@@ -9,13 +9,13 @@ use scoreproof_rules::words::count;
 use super::figures::{Copies, Recomputed, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, Outcomes, Told};
-use super::{Detail, Files, Format, Recognised, Results, alone};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone};
 use crate::Fault;
 
 pub(super) const FORMAT: Format = Format { name: "terminal-bench", recognise, read };
 const KEYS: [&str; 5] = ["task_id", "trial_name", "is_resolved", "parser_results", "failure_mode"];
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     alone(
         path,
         json::starts_object_with(head, "results")

@@ -26,12 +26,12 @@ use self::sample::{Sample, is_unscored};
 use self::view::View;
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::{Failures, first_figure};
-use super::{Detail, Files, Format, Recognised, Results, alone, clip_name};
+use super::{Detail, Files, Format, Recognised, Results, Store, alone, clip_name};
 use crate::{Check, Fault};
 
 pub(super) const FORMAT: Format = Format { name: "inspect", recognise, read };
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
     // A zip names its first member at the start, even when its end is lost.
     let first_member = head
         .get(..head.floor_char_boundary(200))

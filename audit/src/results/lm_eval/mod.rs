@@ -16,7 +16,7 @@ use self::samples::Samples;
 use super::figures::{Copies, Recomputed, agree, show};
 use super::json::{self, Json, JsonExt as _};
 use super::outcomes::first_figure;
-use super::{Detail, Files, Format, Recognised, Results, above, clip_name, inside};
+use super::{Detail, Files, Format, Recognised, Results, Store, above, clip_name};
 use crate::{Check, Fault, Verdict};
 
 pub(super) const FORMAT: Format = Format { name: "lm-eval", recognise, read };
@@ -40,7 +40,7 @@ fn task_of<'a>(name: &'a str, main: &str) -> Option<&'a str> {
     }
 }
 
-fn recognise(path: &Path, head: &str) -> Recognised {
+fn recognise(store: &Store, path: &Path, head: &str) -> Recognised {
     let is_samples = json::starts_object_with(head, "doc_id")
         && json::shows(head, &["doc"])
         && path.extension().is_some_and(|extension| extension == "jsonl");
@@ -53,7 +53,7 @@ fn recognise(path: &Path, head: &str) -> Recognised {
     // lighteval's files look much the same.
     (is_samples || is_results && !json::shows(head, &["config_general"])).then(|| {
         let names = Vec::from_iter(
-            inside(&above(path, 1)).iter().filter(|path| path.is_file()).map(|path| name_of(path)),
+            store.inside(&above(path, 1)).iter().filter(|path| store.is_file(path)).map(|path| name_of(path)),
         );
         let given = name_of(path);
         let owns = |name: &&String| {
@@ -67,7 +67,7 @@ fn recognise(path: &Path, head: &str) -> Recognised {
             Vec::from_iter([main].iter().chain(companions).map(|name| path.with_file_name(name)))
         };
         if companions.iter().any(|name| date(name) != date(main)) {
-            let used = read_with_names(&Files::at(&paths(&companions)), Detail::Checks)?.1;
+            let used = read_with_names(&Files::at(store, &paths(&companions)), Detail::Checks)?.1;
             companions.retain(|name| used.contains(name));
         }
         Ok(paths(&companions))

@@ -48,7 +48,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let mut options = Options { means: self.means, known: NamedProfile::built_in(), profile: None };
+        let mut options =
+            Options { means: self.means, known: NamedProfile::built_in(), ..Options::default() };
         options.profile = self.profile.map(|name| options.profile_named(&name, Path::new(""))).transpose()?;
         let audit = |path: &PathBuf| match path.to_str().and_then(audits::find).filter(|_| !path.is_file()) {
             Some(text) => audit::audit_relations(path, text, &published_table, &options),
