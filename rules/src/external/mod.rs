@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 pub use rating::{Rating, Ratings, Rule};
 use rayon::prelude::*;
 use scoreproof_ledger::catalog::StreamInfo;
-use scoreproof_ledger::event::Purpose;
+use scoreproof_ledger::event::{AuditVerdict, Purpose};
 use scoreproof_ledger::{BlobId, Evidence, Fraction, StreamId};
 use serde::Serialize;
 pub use tie::{LoggedCall, Tie};
@@ -98,6 +98,9 @@ pub struct External {
     /// Why it leaves open whether its system's score was chosen among several.
     #[serde(skip)]
     pub open_choice: Option<String>,
+    /// Whether the figures that its result files state follow from their samples.
+    #[serde(skip)]
+    pub audit: Option<AuditVerdict>,
     /// Of its files together.
     #[serde(skip)]
     pub content: Option<BlobId>,
@@ -132,6 +135,7 @@ impl External {
             caveats: Vec::new(),
             reason: None,
             open_choice: None,
+            audit: None,
             content: None,
             main: None,
         }
@@ -211,8 +215,12 @@ impl External {
             Ok(results) => results,
             Err(unread) => return vec![self.scored(Err(unread.to_string()))],
         };
-        let noted =
-            |main| Self { caveats: [results.caveats(main), self.caveats.clone()].concat(), ..self.clone() };
+        let audit = Some(results.verdict());
+        let noted = |main| Self {
+            audit,
+            caveats: [results.caveats(main), self.caveats.clone()].concat(),
+            ..self.clone()
+        };
         if results.systems.is_empty() || results.contradiction().is_some() {
             return vec![noted(results.main.as_ref()).scored(results.score().cloned())];
         }

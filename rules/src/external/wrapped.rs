@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    AgentExited, ImportEvent, ImportedFile, RunEvent, Service, WrapEvent, WrapPurpose,
+    AgentExited, AuditVerdict, ImportEvent, ImportedFile, RunEvent, Service, WrapEvent, WrapPurpose,
 };
 use scoreproof_ledger::task::Backend;
 use scoreproof_ledger::{Entry, Event, Evidence, Fraction, Result, StreamId};
@@ -161,7 +161,9 @@ impl Wrapped {
                 own.open_choice = tie.as_ref().filter(|tie| tie.only_recorded > 0).and(gaps.first().cloned());
             }
             match tie.as_ref().and_then(Tie::contradiction) {
-                Some(why) => scores.push(own.scored(Err(why))),
+                Some(why) => {
+                    scores.push(External { audit: Some(AuditVerdict::Mismatch), ..own }.scored(Err(why)))
+                }
                 None => scores.extend(own.of_results(results)),
             }
         }

@@ -159,11 +159,7 @@ impl Import {
             score: score.map(|main| crate::words::figure(main.value)),
             basis: score.map(|main| main.basis),
             caveats: read.map(|read| read.caveats(main)).unwrap_or_default(),
-            verdict: match read {
-                // It states no figure that could be wrong.
-                Some(read) if read.checks.is_empty() => AuditVerdict::Match,
-                read => AuditVerdict::worst(read.iter().flat_map(|read| &read.checks)),
-            },
+            verdict: read.map_or(AuditVerdict::Incomplete, Results::verdict),
         }
     }
 }

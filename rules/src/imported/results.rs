@@ -119,6 +119,11 @@ impl Results {
         self
     }
 
+    pub fn verdict(&self) -> AuditVerdict {
+        // Files that state no figure have none that could be wrong.
+        if self.checks.is_empty() { AuditVerdict::Match } else { AuditVerdict::worst(&self.checks) }
+    }
+
     pub fn contradiction(&self) -> Option<&ImportedCheck> {
         self.checks.iter().find(|check| check.verdict == AuditVerdict::Mismatch)
     }

@@ -46,7 +46,8 @@ pub fn of(question: Question, reply: &Reply) -> Vec<u8> {
     })
 }
 
-pub(super) fn read(bytes: &[u8]) -> Option<Reply> {
+/// `None` if the bytes are no gist.
+pub fn read(bytes: &[u8]) -> Option<Reply> {
     let Gist { model, usage, failure, out_of_tokens, tools, text } = json::parse(bytes).ok()?;
     let fault = failure.map(|kind| (kind, WITHHELD.into()));
     let mut reply = Reply { model, usage, fault, out_of_tokens, ..Reply::default() };
