@@ -15,6 +15,12 @@ pip_install() {
   pip install --quiet "$@"
 }
 
+# venv_install NAME PACKAGE...: for tools whose needs clash with others'. They land in $SCOREPROOF_TOOLS/NAME/bin.
+venv_install() {
+  [ -x "$SCOREPROOF_TOOLS/$1/bin/pip" ] || python3 -m venv "$SCOREPROOF_TOOLS/$1"
+  "$SCOREPROOF_TOOLS/$1/bin/pip" install --quiet "${@:2}"
+}
+
 # conda_install NAME PACKAGE...: the programs land in $SCOREPROOF_TOOLS/NAME/bin.
 conda_install() {
   [ -d "$SCOREPROOF_TOOLS/$1/bin" ] || micromamba create --quiet -y -p "$SCOREPROOF_TOOLS/$1" -c conda-forge "${@:2}"

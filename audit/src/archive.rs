@@ -26,7 +26,7 @@ pub struct ResultFile(Found);
 
 /// Result files that were read whole, and are ready to be archived.
 pub struct Prepared {
-    /// The names to rank it under, in place of those that its files give.
+    /// The names to rank it under. They start as those that its files give.
     pub task: Option<String>,
     pub system: Option<String>,
     format: &'static str,
@@ -97,8 +97,8 @@ impl ResultFile {
             events = events.into_iter().map(ImportEvent::unquoted).collect();
         }
         Ok(results.rubric.is_none_or(|rubric| rubric.graded).then_some(Prepared {
-            task: None,
-            system: None,
+            task: Some(results.summary.task).filter(|task| !task.is_empty()),
+            system: results.summary.model,
             format: format.name,
             files,
             events,
@@ -163,7 +163,14 @@ impl Prepared {
     fn earlier(&self, ledger: &Ledger) -> scoreproof_ledger::Result<Option<StreamId>> {
         let (evidence, purpose) = (Evidence::new(vec![ledger.reader()?]), self.purpose());
         let own = evidence.ledgers()[0].catalog().streams();
-        for info in own.iter().filter(|info| info.purpose == purpose) {
+        let unnamed = Purpose::Import {
+            format: self.format.into(),
+            name: self.files[0].0.name.clone(),
+            task: None,
+            system: None,
+        };
+        let is_same = |earlier: &Purpose| *earlier == purpose || *earlier == unnamed;
+        for info in own.iter().filter(|info| is_same(&info.purpose)) {
             if info.seal.is_none() {
                 // It was cut off, unless another process is still at it.
                 let _ = ledger.seal_abandoned(info.id);

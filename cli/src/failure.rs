@@ -74,7 +74,9 @@ impl From<Error> for Failure {
             }
             Error::StreamBusy(_) => "wait for that process, or stop it",
             Error::Poisoned(_) => "free some space or mend the disk, then run the command again",
-            Error::UnknownId { .. } => "`scoreproof leaderboard` lists runs, and `scoreproof log` all else",
+            Error::UnknownId { .. } | Error::UnknownRun(_) | Error::WrongKind { .. } => {
+                "`scoreproof runs` lists runs, and `scoreproof log` all else"
+            }
             Error::AmbiguousId { .. } => "give more of the id",
         };
         let exit = match &error {

@@ -6,13 +6,14 @@ mod subcommands;
 mod commands;
 mod context;
 mod failure;
+mod help;
 mod progress;
 mod terminal;
 mod words;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory as _, FromArgMatches as _, Parser};
 
 use crate::context::Context;
 
@@ -31,7 +32,9 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { context, command } = Arguments::parse();
+    let matches = help::grouped(Arguments::command()).get_matches();
+    let Arguments { context, command } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = command.run(&context).unwrap_or_else(|failure| context.show(failure));
     ExitCode::from(exit as u8)
 }

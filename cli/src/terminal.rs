@@ -1,6 +1,8 @@
 //! Everything that reaches the terminal goes through here, so that recorded text stays text.
 
-use std::io::{self, Write as _};
+use std::io::{self, IsTerminal as _, Write as _};
+
+use clap::builder::styling::AnsiColor;
 
 use crate::failure::{Failure, Result};
 
@@ -33,7 +35,22 @@ pub fn one_line(text: &str) -> String {
 /// Prints whole lines on stdout.
 pub fn print(text: &str) -> Result<()> {
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    write((inert(text) + ending).as_bytes())
+    let is_wanted = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_coloured = !is_wanted("NO_COLOR") && (io::stdout().is_terminal() || is_wanted("CLICOLOR_FORCE"));
+    let text = inert(text) + ending;
+    write(if is_coloured { text.split_inclusive('\n').map(coloured).collect() } else { text }.as_bytes())
+}
+
+/// A line that starts with a verdict has that word in its colour.
+fn coloured(line: &str) -> String {
+    let (word, rest) = line.split_at(line.find(':').unwrap_or(0));
+    let colour = match word {
+        "verified" | "match" => AnsiColor::Green,
+        "failed" | "mismatch" => AnsiColor::Red,
+        "untrusted" | "incomplete" | "unsupported" => AnsiColor::Yellow,
+        _ => return line.into(),
+    };
+    format!("{0}{word}{0:#}{rest}", colour.on_default().bold())
 }
 
 /// The same JSON value, with active characters in its strings written as escapes.

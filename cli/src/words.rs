@@ -19,7 +19,6 @@ pub fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String
 }
 
 /// As a shell takes it.
-#[cfg(feature = "runner")]
 pub fn quoted(path: &std::path::Path) -> String {
     shlex::try_quote(&path.to_string_lossy()).expect("a path holds no NUL").into()
 }

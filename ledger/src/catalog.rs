@@ -26,6 +26,25 @@ pub struct StreamInfo {
     pub key: PublicKey,
     pub purpose: Purpose,
     pub seal: Option<SealInfo>,
+    pub retraction: Option<Box<Retraction>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Retraction {
+    pub reason: String,
+    /// An evaluation of it had been opened, or it brings its own score.
+    pub was_judged: bool,
+}
+
+impl std::fmt::Display for Retraction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "retracted {} it was judged: {}",
+            if self.was_judged { "after" } else { "before" },
+            self.reason
+        )
+    }
 }
 
 impl StreamInfo {
@@ -156,6 +175,12 @@ impl Catalog {
                 }
                 Some(_) => Ok(()),
             },
+            CatalogEvent::RunRetracted(retracted) => match self.stream(retracted.run) {
+                Some(run) if run.purpose.is_a_run() && run.seal.is_some() && run.retraction.is_none() => {
+                    Ok(())
+                }
+                _ => Err(CatalogFault::BadRetraction(retracted.run)),
+            },
             CatalogEvent::KeyRotated(KeyRotated { key, proof }) => {
                 let message = KeyRotated::message(self.entries[self.entries.len() - 1].id);
                 let proven = self.admit_key(*key)?.accepts(&message, proof);
@@ -224,6 +249,7 @@ impl Catalog {
                     key: opened.key,
                     purpose: opened.purpose.clone(),
                     seal: None,
+                    retraction: None,
                 });
             }
             CatalogEvent::StreamSealed(sealed) => {
@@ -235,6 +261,12 @@ impl Catalog {
                     head: sealed.head,
                     ending: sealed.ending,
                 });
+            }
+            CatalogEvent::RunRetracted(retracted) => {
+                let is_judged = self.citing(retracted.run).any(|info| info.purpose.evaluation().is_some());
+                let run = &mut self.streams[self.stream_index[&retracted.run]];
+                let was_judged = is_judged || run.purpose.external().is_some();
+                run.retraction = Some(Box::new(Retraction { reason: retracted.reason.clone(), was_judged }));
             }
             CatalogEvent::KeyRotated(rotated) => self.enrol(rotated.key, entry.seq),
             CatalogEvent::BundleImported(import) => {

@@ -102,7 +102,7 @@ struct Batch {
 
 impl Batch {
     fn read(input: &mut impl BufRead, numbers: Range<u64>) -> io::Result<Self> {
-        const BYTES: usize = 1 << 20;
+        const BYTES: usize = 8 << 20;
         let (mut batch, mut line) = (Self::default(), Vec::new());
         for number in numbers {
             match read_line(input, &mut line)? {
@@ -123,21 +123,22 @@ impl Batch {
 }
 
 /// For [`read`], where links are enough and no signature is checked.
-pub(crate) fn parse(_number: u64, line: &[u8]) -> Result<Entry, EntryFault> {
-    Line::split(line)?.parse()
+pub(crate) fn parse(lines: &[(u64, &[u8])]) -> Vec<Result<Entry, EntryFault>> {
+    lines.iter().map(|(_, line)| Line::split(line)?.parse()).collect()
 }
 
 /// Reads at most `most` whole lines in bounded memory, and returns whether any bytes follow them.
 ///
-/// `check` gets each line with its number, on all cores. `visit` gets the results in order, with the lines.
+/// `check` gets runs of lines with their numbers, on all cores. `visit` gets the results in order, with the lines.
 pub fn read<T: Send>(
     mut input: impl BufRead,
     chain: Chain,
     most: u64,
-    check: impl Fn(u64, &[u8]) -> Result<T, EntryFault> + Sync,
+    check: impl Fn(&[(u64, &[u8])]) -> Vec<Result<T, EntryFault>> + Sync,
     mut visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
 ) -> Result<bool> {
-    const LINES_PER_JOB: usize = 16;
+    /// Signatures are cheaper to check the more there are together.
+    const LINES_PER_JOB: usize = 1024;
     const LINES_FOR_THREADS: usize = 128;
     let mut visit_all = |(batch, results): (Batch, Vec<Vec<_>>)| {
         let mut lines = results.into_iter().flatten().zip(batch.lines);
@@ -153,10 +154,11 @@ pub fn read<T: Send>(
             next = visit_all(checked).and_then(|()| after.map(read).transpose());
         };
         let check_all = |lines: &[(u64, Range<usize>)]| {
-            lines.iter().map(|(number, range)| check(*number, &batch.bytes[range.clone()])).collect()
+            check(&Vec::from_iter(lines.iter().map(|(number, range)| (*number, &batch.bytes[range.clone()]))))
         };
         let threads = if batch.lines.len() > LINES_FOR_THREADS { *parallel::CORES } else { 1 };
-        let results = parallel::map_chunks(&batch.lines, LINES_PER_JOB, threads, check_all, in_order);
+        let per_job = batch.lines.len().div_ceil(threads).clamp(1, LINES_PER_JOB);
+        let results = parallel::map_chunks(&batch.lines, per_job, threads, check_all, in_order);
         match next? {
             Some(next) => checked = (std::mem::replace(&mut batch, next), results),
             None => {

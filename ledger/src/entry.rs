@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::fault::EntryFault;
 use crate::id::Chain;
 use crate::json::{self, Text};
-use crate::{BlobId, EntryId, Error, Event, PublicKey, Result, SecretKey, Signature, Verifier};
+use crate::{BlobId, EntryId, Error, Event, PublicKey, Result, Signature, Verifier};
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 /// A line, with its newline, is shorter than this. Anything larger is a blob.
@@ -84,6 +84,25 @@ impl<'a> Line<'a> {
         key.accepts(&signed_message(self.id), &self.signature).then_some(()).ok_or(EntryFault::BadSignature)
     }
 
+    /// Splits `lines`, and says of each whether its signature holds. They are checked together. `key` gives each one's by its number.
+    pub fn check_each<'key>(
+        lines: &[(u64, &'a [u8])],
+        key: impl Fn(u64) -> Option<&'key Verifier>,
+    ) -> Vec<Result<(Self, bool), EntryFault>> {
+        let split = Vec::from_iter(lines.iter().map(|(number, line)| {
+            Self::split(line).map(|line| (key(*number), signed_message(line.id), line))
+        }));
+        let signed = split
+            .iter()
+            .flatten()
+            .filter_map(|(key, message, line)| Some(((*key)?, &message[..], &line.signature)));
+        let mut holds = Verifier::accepts_each(&Vec::from_iter(signed)).into_iter();
+        split
+            .into_iter()
+            .map(|split| split.map(|(key, _, line)| (line, key.is_some() && holds.next() == Some(true))))
+            .collect()
+    }
+
     pub fn parse(&self) -> Result<Entry, EntryFault> {
         let stored: Stored<Text, &RawValue> =
             json::parse(self.stored).map_err(|error| self.explain(&error))?;
@@ -114,6 +133,7 @@ impl<'a> Line<'a> {
 
 /// An entry with its place in a chain and its id, not yet signed.
 pub struct Unsigned {
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     stored: Vec<u8>,
     pub entry: Entry,
 }
@@ -150,13 +170,14 @@ impl Unsigned {
     }
 
     /// The finished line, with its newline.
-    pub fn sign(&self, key: &SecretKey) -> Vec<u8> {
+    #[cfg(feature = "write")]
+    pub fn sign(&self, key: &crate::SecretKey) -> Vec<u8> {
         Self::sign_each(std::slice::from_ref(self), key)
     }
 
     /// The finished lines in order, signed on all cores.
     #[cfg(feature = "write")]
-    pub(crate) fn sign_all(entries: &[Self], key: &SecretKey) -> Vec<u8> {
+    pub(crate) fn sign_all(entries: &[Self], key: &crate::SecretKey) -> Vec<u8> {
         /// Fewer entries than this are signed faster than a thread starts.
         const SIGNATURES_PER_JOB: usize = 32;
         let sign = |entries: &[Self]| Self::sign_each(entries, key);
@@ -164,7 +185,8 @@ impl Unsigned {
             .concat()
     }
 
-    fn sign_each(entries: &[Self], key: &SecretKey) -> Vec<u8> {
+    #[cfg(feature = "write")]
+    fn sign_each(entries: &[Self], key: &crate::SecretKey) -> Vec<u8> {
         let mut lines =
             Vec::with_capacity(entries.iter().map(|entry| entry.stored.len() + FRAME_BYTES).sum());
         for Self { stored, entry } in entries {

@@ -67,6 +67,23 @@ pub enum Error {
     UnknownId { what: &'static str, prefix: String },
     #[error("`{prefix}` is the start of more than one {what}: {}", matches.join(", "))]
     AmbiguousId { what: &'static str, prefix: String, matches: Vec<String> },
+    #[error("{id} is the id of {is}, and not of {}", with_article(wanted))]
+    WrongKind { id: String, is: String, wanted: &'static str },
+    #[error("there is no run `{0}`: no id starts so, and no system has that name")]
+    UnknownRun(String),
+}
+
+fn with_article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" })
+}
+
+impl Error {
+    pub fn wrong_kind(stream: &crate::catalog::StreamInfo, wanted: &'static str) -> Self {
+        let about =
+            stream.purpose.cites().map(|run| format!(" of run {}", run.stream.short())).unwrap_or_default();
+        let noun = if stream.purpose.wrap().is_some() { "wrapped run" } else { stream.purpose.noun() };
+        Self::WrongKind { id: stream.id.short(), is: with_article(noun) + &about, wanted }
+    }
 }
 
 /// Names the file that an I/O error is about.

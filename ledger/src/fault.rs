@@ -62,6 +62,8 @@ pub enum CatalogFault {
     WrongSeal(StreamId),
     #[error("it retries run {}, which is not an earlier run in the same slot", .0.short())]
     BadRetry(StreamId),
+    #[error("it retracts {}, which is no finished run that still stands", .0.short())]
+    BadRetraction(StreamId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

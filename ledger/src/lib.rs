@@ -51,9 +51,11 @@ pub use error::{At, Error, Result};
 pub use event::Event;
 pub use evidence::Evidence;
 pub use id::{BlobId, EntryId, Sha256, StreamId, TaskId, TreeId};
-pub use key::{PublicKey, SecretKey, Signature, Verifier};
+pub use key::{PublicKey, Signature, Verifier};
 pub use number::{Fraction, NumberError};
 pub use reader::Reader;
 pub use rust_decimal::Decimal;
+#[cfg(feature = "write")]
+pub use write::secret_key::SecretKey;
 #[cfg(feature = "write")]
 pub use write::*;

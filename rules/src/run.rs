@@ -29,7 +29,7 @@ macro_rules! first_event {
 impl Run {
     pub fn load(evidence: &Evidence, id: StreamId) -> Result<Self> {
         let (_, info) = evidence.stream(id)?;
-        let purpose = info.purpose.run().ok_or(Error::UnknownId { what: "run", prefix: id.short() })?.clone();
+        let purpose = info.purpose.run().ok_or_else(|| Error::wrong_kind(info, "agent's run"))?.clone();
         Ok(Self {
             info: info.clone(),
             task: evidence.task(purpose.task)?,

@@ -18,7 +18,8 @@ use super::source::Source;
 use super::stages::StagePlan;
 use super::workspace::Shared;
 use super::{
-    LoadedTask, TaskError, claims, data, leaks, remarks, rubric, scoring_tree, stages, worksheets, workspace,
+    LoadedTask, TaskError, claims, data, leaks, remarks, rubric, scaffold, scoring_tree, stages, worksheets,
+    workspace,
 };
 
 const MAX_ITEMS: usize = 5_000;
@@ -97,7 +98,9 @@ fn assemble(package: &Package, problems: &mut Problems) -> Option<LoadedTask> {
     let task = Task {
         name: file.name.clone(),
         title: file.title.clone(),
-        public: file.public,
+        public: file.public.unwrap_or_else(|| {
+            judge == JudgeSpec::Checks && !file.is_format_1() && scaffold::hides_only_an_example(package)
+        }),
         model_written: file.model_written,
         notice: file.notice.clone(),
         suite: file.suite.as_ref().map(|suite| Suite {

@@ -101,7 +101,7 @@ table! {
         /// Default: both.
         #[serde(default)] modes: Vec<Choice<Mode>>,
         /// Bundles carry the evaluator's text, because it is no secret.
-        #[serde(default)] public: bool,
+        public: Option<bool>,
         /// Shown beside every score until a person signs the task off.
         #[serde(default)] model_written: bool,
         /// A caveat that is shown beside every score.
@@ -488,6 +488,6 @@ impl TaskFile {
     }
 
     pub(crate) fn salts_files(&self) -> bool {
-        !self.public && !self.is_format_1()
+        self.public != Some(true) && !self.is_format_1()
     }
 }

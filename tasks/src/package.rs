@@ -106,7 +106,7 @@ impl<'a> Package<'a> {
 
 /// The task's stages, with equal weights.
 fn own_profile(task: &TaskFile) -> String {
-    let stages = task.stage.iter().map(|stage| json!({ "id": stage.id, "parent": "score" }));
+    let stages = task.stage.iter().map(|stage| json!({ "id": stage.id, "parent": "score", "items": 1 }));
     let nodes = Vec::from_iter([json!({ "id": "score", "title": "Score" })].into_iter().chain(stages));
     toml::to_string(&json!({ "name": OWN, "node": nodes })).expect("it is plain data")
 }

@@ -38,7 +38,7 @@ pub(super) fn notes(package: &Package, stages: &[StagePlan], scopes: &[Scope]) -
     let cut_off = cut_off.map(|pair| {
         format!("stagewise, {} gets nothing of {}, which has no `answer`", pair[1].id, pair[0].id)
     });
-    let unsalted = !package.task.public && package.task.salt.is_empty();
+    let unsalted = package.task.public != Some(true) && package.task.salt.is_empty();
     let has_data = package.source.folder().is_some_and(|folder| data::folder(folder, &package.task).is_dir());
     let undeclared = has_data && package.task.data.is_none() && !package.source.has(data::LOCK_FILE);
     let pinned =
@@ -53,7 +53,7 @@ pub(super) fn notes(package: &Package, stages: &[StagePlan], scopes: &[Scope]) -
                 .then(|| "no data is frozen: if data/ is for the runs, see `scoreproof task data`".into()),
         )
         .chain(unsalted.then(|| "without a `salt`, a guess at the withheld wording can be confirmed".into()))
-        .chain((!package.task.public && !unsalted && !package.task.salts_files()).then(|| {
+        .chain((package.task.public != Some(true) && !unsalted && !package.task.salts_files()).then(|| {
             "without `format = 2`, a guess at withheld labels can be confirmed; adding it makes a new task".into()
         }))
         .collect()

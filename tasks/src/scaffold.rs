@@ -4,6 +4,7 @@ use std::path::Path;
 
 use scoreproof_fixtures::tasks::{self, Files};
 
+use super::package::Package;
 use super::{Schema, TASK_FILE, TaskError, schema};
 
 /// Writes into `folder`, which must be new or empty, and returns the paths of the files for people to edit.
@@ -16,6 +17,20 @@ pub fn scaffold(folder: &Path, built_in: Option<&str>) -> Result<Vec<String>, Ta
     files.insert(TASK_FILE.into(), text.into());
     require_unused(folder)?;
     write(folder, &files).map(|()| files.into_keys().collect())
+}
+
+/// Whether all that `package` could keep from readers is still a template's own, which anyone can read anyway.
+pub(super) fn hides_only_an_example(package: &Package) -> bool {
+    let hidden =
+        || package.evaluator_files.iter().chain(package.task.stage.iter().flat_map(|stage| &stage.answer));
+    let is_from = |template: Files| {
+        hidden().all(|path| {
+            template
+                .get(path)
+                .is_some_and(|own| package.source.text(path).is_ok_and(|text| text.as_bytes() == own))
+        })
+    };
+    tasks::TEMPLATES.into_iter().filter_map(tasks::template).any(is_from)
 }
 
 pub(super) fn require_unused(folder: &Path) -> Result<(), TaskError> {

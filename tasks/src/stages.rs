@@ -57,8 +57,21 @@ pub(super) fn plan(package: &Package, problems: &mut Problems) -> Vec<StagePlan>
     problems.require_unique("stage", tables.iter().map(|stage| (stage.id.as_str(), &stage.at)));
     let defaults = defaults(&package.profile.name);
     let nodes = package.profile.nodes.iter().map(|node| node.id.as_str());
+    let usual = Vec::from_iter(defaults.iter().map(|stage| &*stage.id));
     let mut stages: Vec<StagePlan> = Vec::new();
     for table in tables.iter().take(MAX_STAGES) {
+        if !usual.is_empty() && nodes.clone().all(|node| node != table.id) {
+            let advice = "set `profile = \"own\"` to name stages as you like";
+            problems.add(
+                &table.at.key("id"),
+                format!(
+                    "the profile has no stage `{}`: use one of {}, or {advice}",
+                    table.id,
+                    usual.join(", ")
+                ),
+            );
+            continue;
+        }
         let known = problems.require_known(
             &table.at.key("id"),
             "stage in the profile named",

@@ -9,8 +9,7 @@ from hashlib import sha256
 from typing import Any
 
 from blake3 import blake3
-from nacl.exceptions import BadSignatureError
-from nacl.signing import VerifyKey
+from signatures import holds
 
 Json = dict[str, Any]
 FIELDS = {"v", "stream", "seq", "prev", "time", "signer", "kind", "body", "blobs"}
@@ -36,10 +35,8 @@ def parse(text: bytes | str) -> Any:
 
 
 def check_signature(key: str, message: bytes, signature: bytes, what: str) -> None:
-    try:
-        VerifyKey(bytes.fromhex(key)).verify(message, signature)
-    except BadSignatureError:
-        raise Failed(f"the signature of {what} does not hold") from None
+    is_good = holds(bytes.fromhex(key), message, signature)
+    need(is_good, f"the signature of {what} does not hold")
 
 
 def chain(data: bytes, name: str) -> Iterator[Json]:

@@ -93,6 +93,7 @@ pub fn verify_and_open(inputs: &[impl Open], options: &Options) -> Result<(Verdi
         caveats,
         left_out: gaps.left_out,
         unsealed: gaps.unsealed,
+        retracted: gaps.retracted,
         never_started: gaps.never_started,
         not_established: NOT_ESTABLISHED,
     };

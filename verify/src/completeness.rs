@@ -16,6 +16,7 @@ use crate::{Level, NeverStarted, Problem, Registered};
 pub(crate) struct Gaps {
     pub left_out: Vec<Registered>,
     pub unsealed: Vec<Registered>,
+    pub retracted: Vec<Registered>,
     pub never_started: Vec<NeverStarted>,
 }
 
@@ -42,6 +43,7 @@ pub(crate) fn check(intact: &Intact, inputs: &Inputs, report: &Report) -> Gaps {
     let mut gaps = Gaps::default();
     for (ledger, stream) in evidence.streams() {
         let add = |problem: Problem| report.add(problem.in_stream(stream.id));
+        gaps.retracted.extend(stream.retraction.is_some().then(|| registered(evidence, stream)));
         let included = ledger.includes(stream.id);
         if !included {
             gaps.left_out.push(registered(evidence, stream));
@@ -103,6 +105,7 @@ fn registered(evidence: &Evidence, stream: &StreamInfo) -> Registered {
             .or(task),
         stage: run.and_then(|run| run.stage.clone()),
         opened: stream.opened,
+        retraction: stream.retraction.as_ref().map(ToString::to_string),
     }
 }
 

@@ -50,7 +50,7 @@ impl LevelOutcome {
             Some(Status::Verified) => "holds",
             Some(status) => status.name(),
         };
-        let title = ["Signer", "Integrity", "Protocol", "Score"][level as usize];
+        let title = ["Who signed it", "Nothing changed", "Rules followed", "Scores"][level as usize];
         Self { title, status, outcome, detail: detail.into() }
     }
 }
@@ -59,7 +59,7 @@ impl Problem {
     /// With its status, its code and its stream.
     pub fn line(&self) -> String {
         let stream = self.stream.map(|stream| stream.short()).filter(|stream| !self.message.contains(stream));
-        let place = stream.map(|stream| format!("stream {stream}: ")).unwrap_or_default();
+        let place = stream.map(|stream| format!("in {stream}: ")).unwrap_or_default();
         format!("{} [{}] {place}{}", self.status.name(), self.code, self.message)
     }
 }
@@ -68,12 +68,12 @@ impl Verdict {
     pub fn levels(&self) -> [LevelOutcome; 4] {
         let manifests = match self.members {
             0 => String::new(),
-            members => format!(", and {} against the signed manifest", count(members, "member")),
+            members => format!(", and all {} of the bundle", count(members, "part")),
         };
-        let (entries, blobs) = (count(self.entries, "signed entry"), count(self.blobs, "blob"));
+        let (entries, blobs) = (count(self.entries, "signed entry"), count(self.blobs, "file"));
         let runs = count(self.scores.len() + self.wrapped.len(), "run");
         let details = [
-            (Level::Signer, "against your trust policy".into()),
+            (Level::Signer, "against the keys that you trust".into()),
             (Level::Integrity, format!("{entries}, {blobs} ({}){manifests}", size(self.blob_bytes))),
             (Level::Protocol, format!("the workspace, judge calls and findings of {runs}")),
             (Level::Score, self.scoring()),
@@ -114,7 +114,7 @@ impl Verdict {
         self.ledgers.iter().flat_map(|ledger| &ledger.attested).any(|seen| seen.kind == Attester::Witness)
     }
 
-    fn gaps(&self) -> [Section; 3] {
+    fn gaps(&self) -> [Section; 4] {
         let never_started = self.never_started.iter().map(|planned| {
             let stages = if planned.stages.is_empty() {
                 String::new()
@@ -128,7 +128,8 @@ impl Verdict {
         });
         [
             Section::new("Registered, but left out", self.left_out.iter().map(registered)),
-            Section::new("Never sealed", self.unsealed.iter().map(registered)),
+            Section::new("Retracted", self.retracted.iter().map(registered)),
+            Section::new("Never finished", self.unsealed.iter().map(registered)),
             Section::new("Planned, but never started", never_started),
         ]
     }
@@ -139,11 +140,11 @@ impl Verdict {
         let secret = (!secret.is_empty()).then(|| {
             format!(
                 "{} of evaluator-only text: rubrics, references, labels, and requests that quote them",
-                count(secret.len(), "blob")
+                count(secret.len(), "file")
             )
         });
         let supplied = (!supplied.is_empty())
-            .then(|| format!("{} supplied since, and checked", count(supplied.len(), "blob")));
+            .then(|| format!("{} supplied since, and checked", count(supplied.len(), "file")));
         let mut unchecked = BTreeMap::<&str, usize>::new();
         self.caveats
             .iter()
@@ -151,23 +152,23 @@ impl Verdict {
             .for_each(|caveat| *unchecked.entry(&caveat.message).or_default() += 1);
         let unchecked = unchecked
             .into_iter()
-            .map(|(check, streams)| format!("{check} (in {})", count(streams, "stream")));
-        let other = other.iter().map(|blob| format!("blob {}, {}", blob.blob.short(), blob.place));
+            .map(|(check, streams)| format!("{check} (in {})", count(streams, "record")));
+        let other = other.iter().map(|blob| format!("file {}, {}", blob.blob.short(), blob.place));
         Section::new("Withheld", secret.into_iter().chain(supplied).chain(unchecked).chain(other))
     }
 }
 
 fn ledger(ledger: &LedgerVerdict) -> Section {
     let trust = match ledger.trust {
-        Trust::Policy => "which your policy names",
+        Trust::Policy => "which you trust",
         Trust::NamedReviewer => "which the frozen task names as a reviewer's",
         Trust::NotNeeded => "which you have not named; no official score rests on it",
         Trust::Unknown => "which you have not named",
     };
     let mut lines = vec![format!("signed by {}, {trust}", ledger.key)];
     lines.push(format!(
-        "checkpoint {}; last entry at {:.0}, by the signer's own clock",
-        ledger.checkpoint, ledger.time
+        "as it stood at {:.0} by the signer's own clock (checkpoint {})",
+        ledger.time, ledger.checkpoint
     ));
     lines.extend(ledger.grew_from.iter().map(|size| format!("it has only grown since checkpoint {size}")));
     lines.extend(ledger.attested.iter().map(|seen| {
@@ -185,7 +186,7 @@ fn ledger(ledger: &LedgerVerdict) -> Section {
 }
 
 fn caveat_line(Caveat { stream, message, .. }: &Caveat) -> String {
-    stream.map(|stream| format!("stream {}: ", stream.short())).unwrap_or_default() + message
+    stream.map(|stream| format!("in {}: ", stream.short())).unwrap_or_default() + message
 }
 
 fn registered(stream: &Registered) -> String {
@@ -199,5 +200,9 @@ fn registered(stream: &Registered) -> String {
     for (word, detail) in details {
         detail.inspect(|detail| _ = write!(line, " {word} {detail}"));
     }
-    format!("{line}, opened {:.0}", stream.opened)
+    format!(
+        "{line}, started {:.0}{}",
+        stream.opened,
+        stream.retraction.as_ref().map(|why| format!("; {why}")).unwrap_or_default()
+    )
 }

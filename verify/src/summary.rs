@@ -48,6 +48,8 @@ impl Verdict {
                 format!("the figures in {} contradict their own files", count(contradicted, "import"))
             }),
             (left_out > 0).then(|| format!("it leaves out {}", count(left_out, "run"))),
+            (!self.retracted.is_empty())
+                .then(|| format!("it retracts {}", count(self.retracted.len(), "run"))),
             unseen.then(|| "it leaves out calls that a second party passed".into()),
             self.wrapped
                 .iter()

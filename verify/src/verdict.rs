@@ -47,6 +47,7 @@ pub struct Verdict {
     pub caveats: Vec<Caveat>,
     pub left_out: Vec<Registered>,
     pub unsealed: Vec<Registered>,
+    pub retracted: Vec<Registered>,
     pub never_started: Vec<NeverStarted>,
     pub not_established: [&'static str; 3],
 }
@@ -191,6 +192,9 @@ pub struct Registered {
     pub task: Option<String>,
     pub stage: Option<String>,
     pub opened: Timestamp,
+    /// Whether it had been judged by then, and the reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retraction: Option<String>,
 }
 
 /// A planned workflow without its runs.

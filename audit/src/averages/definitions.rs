@@ -31,6 +31,7 @@ pub(super) struct Definition {
     summary: usize,
     /// Each place, with its weight.
     terms: Vec<(usize, f64)>,
+    is_fitted: bool,
     /// How often luck alone would have explained as much.
     luck: f64,
 }
@@ -38,7 +39,13 @@ pub(super) struct Definition {
 impl Definition {
     fn plain(kind: Kind, summary: usize, places: &[usize]) -> Self {
         let weight = if kind == Kind::Sum { 1.0 } else { 1.0 / places.len() as f64 };
-        Self { kind, summary, terms: places.iter().map(|place| (*place, weight)).collect(), luck: 1.0 }
+        Self {
+            kind,
+            summary,
+            terms: places.iter().map(|place| (*place, weight)).collect(),
+            is_fitted: false,
+            luck: 1.0,
+        }
     }
 
     /// Of the terms that `case` has.
@@ -71,11 +78,11 @@ impl Definition {
             return false;
         };
         let terms = self.terms.iter().filter_map(|(place, weight)| Some(case.0[*place]?.value * weight));
-        let count = self.terms.len() as f64;
+        let sum = self.terms.iter().filter_map(|(place, _)| Some(case.0[*place]?.value)).sum::<f64>();
         let mut excuses =
-            terms.map(|term| own.value - 2.0 * term).chain([own.value * count, own.value / count]);
+            terms.map(|term| own.value - 2.0 * term).chain([sum, sum / self.terms.len() as f64]);
         self.luck < LUCK
-            && gap > room * if self.kind == Kind::Weighted { 5.0 } else { 2.0 }
+            && gap > room * if self.is_fitted { 5.0 } else { 2.0 }
             && excuses.all(|value| (value - printed.value).abs() > room)
     }
 
@@ -98,14 +105,21 @@ impl Definition {
     }
 
     /// The one that explains most cases, if it explains at least half. Of equals, the simplest.
-    pub fn best(cases: &[Case], summary: usize, is_summary: &[bool], may_be_sum: bool) -> Option<Self> {
+    /// `sizes` are lines that may hold counts to weigh by.
+    pub fn best(
+        cases: &[Case],
+        sizes: &[Case],
+        summary: usize,
+        is_summary: &[bool],
+        may_be_sum: bool,
+    ) -> Option<Self> {
         let tried = &cases[..cases.len().min(TRIED_CASES)];
         let kinds = if may_be_sum { &[Kind::Sum, Kind::Mean][..] } else { &[Kind::Mean] };
         let (mut best, tiers) = (None::<(usize, Self)>, candidates(summary, is_summary));
         let mut offer = |definition: Self, rivals: usize| {
             let (explained, broken, chance) = definition.fit(tried);
             // Each case that it breaks could have been any of them. Fitted weights explain some cases for free.
-            let chance = if definition.kind == Kind::Weighted {
+            let chance = if definition.is_fitted {
                 chance.powf(1.0 - definition.terms.len() as f64 / explained as f64)
             } else {
                 chance
@@ -133,9 +147,8 @@ impl Definition {
             kinds.iter().map(move |kind| (Self::plain(*kind, summary, places), rivals))
         });
         if !plain.any(|(definition, rivals)| offer(definition, rivals)) {
-            let sized = tried
+            let sized = sizes
                 .iter()
-                .take(3)
                 .flat_map(|sizes| tiers[0].iter().filter_map(|places| Self::sized(sizes, summary, places)));
             let fitted = tiers[0].iter().flat_map(|places| {
                 (0..=tried.len()).rev().filter_map(|without| Self::fitted(tried, without, summary, places))
@@ -147,7 +160,7 @@ impl Definition {
         (explained >= broken).then_some(best)
     }
 
-    /// Weighted by a line of counts, which its own total then breaks.
+    /// Weighted by a line of counts.
     fn sized(sizes: &Case, summary: usize, places: &[usize]) -> Option<Self> {
         let size = |place: &usize| {
             Some((*place, sizes.0[*place].filter(|size| size.half == 0.5 && size.value > 0.0)?.value))
@@ -158,6 +171,7 @@ impl Definition {
             kind: Kind::Weighted,
             summary,
             terms: terms.into_iter().map(|(place, size)| (place, size / total)).collect(),
+            is_fitted: false,
             luck: 1.0,
         })
     }
@@ -198,6 +212,7 @@ impl Definition {
             kind: Kind::Weighted,
             summary,
             terms,
+            is_fitted: true,
             luck: 1.0,
         })
     }

@@ -90,10 +90,10 @@ impl Grid<'_> {
             Some(Figure { value: printed.value.to_f64()?, half: printed.unit().to_f64()? / 2.0 })
         };
         let lines = Vec::from_iter(self.lines.iter().filter(|(_, cells)| cells[summary].is_some()));
-        let cases = Vec::from_iter(
-            lines.iter().map(|(_, cells)| Case(cells.iter().map(|cell| figure((*cell)?)).collect())),
-        );
-        let found = Definition::best(&cases, summary, &self.is_summary, SUM.is_match(title));
+        let case = |cells: &[Option<&Printed>]| Case(cells.iter().map(|cell| figure((*cell)?)).collect());
+        let cases = Vec::from_iter(lines.iter().map(|(_, cells)| case(cells)));
+        let sizes = Vec::from_iter(self.lines.iter().take(3).map(|(_, cells)| case(cells)));
+        let found = Definition::best(&cases, &sizes, summary, &self.is_summary, SUM.is_match(title));
         if found.is_none() && self.noun == "column" && !ONLY.is_match(title) {
             return Vec::new();
         }

@@ -18,3 +18,43 @@ pub fn inspect() -> Result {
     );
     Ok(())
 }
+
+/// Each other reader on a large synthetic input, and on a tenth of it for its memory.
+pub fn readers() -> Result {
+    let script = format!(
+        "{}/result-tools/bin/python {}",
+        std::env::var("SCOREPROOF_TOOLS")?,
+        source("benches/speed/result_files.py")?
+    );
+    for format in [
+        "harbor",
+        "terminal-bench",
+        "alpaca-eval",
+        "swe-bench",
+        "mt-bench",
+        "helm",
+        "arena-hard",
+        "tau-bench",
+        "healthbench",
+    ] {
+        let lab = Lab::new()?;
+        let size = lab.program(&format!("{script} write {format} large 10"))?.printed;
+        lab.program(&format!("{script} write {format} small 1"))?;
+        let [ours, small] =
+            ["large", "small"].map(|folder| lab.median(5, &format!("audit {folder} --expect 50")));
+        let (ours, theirs) = (ours?, lab.program(&format!("{script} time {format} large"))?);
+        let work = format!("`audit`, {format}, {}", size.trim());
+        let measured = format!("{ours}; {:.0} MiB at a tenth", small?.peak_mib);
+        match theirs.printed.lines().last().and_then(|line| line.parse::<f64>().ok()) {
+            Some(own) => {
+                let [whole, work_alone] = [theirs.seconds, own].map(|seconds| seconds / ours.seconds);
+                let beside = format!(
+                    "{whole:.0}× as fast as its tool's {theirs}; {work_alone:.1}× without starting Python"
+                );
+                row(work, measured, beside, target("10×", whole >= 10.0));
+            }
+            None => row(work, measured, "Its tool is not packaged", ""),
+        }
+    }
+    Ok(())
+}

@@ -15,12 +15,13 @@ mod mock_judge;
 mod running;
 mod verifying;
 mod viewing;
+mod wrapping;
 mod writing;
 
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 type Group = (&'static str, fn() -> Result);
 
-const GROUPS: [Group; 14] = [
+const GROUPS: [Group; 16] = [
     ("entries", verifying::entries),
     ("artifacts", verifying::artifacts),
     ("paper", verifying::paper_sized_run),
@@ -30,15 +31,23 @@ const GROUPS: [Group; 14] = [
     ("lookups", viewing::lookups),
     ("views", viewing::views),
     ("inspect", auditing::inspect),
+    ("readers", auditing::readers),
     ("checks", checking::predictions),
     ("runner", running::runner),
     ("arac", arac::campaign),
+    ("gateway", wrapping::gateway),
     ("growth", growth::commands),
     ("sweep", running::sweep),
 ];
 
 fn main() -> Result {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if let [word, calls] = &chosen[..]
+        && word == wrapping::EVALUATE
+    {
+        return wrapping::evaluate(&std::env::var("OPENAI_BASE_URL")?, calls.parse()?)
+            .map(|rate| println!("{rate}"));
+    }
     let names = GROUPS.map(|(name, _)| name);
     if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("no group is named {unknown}; there are {}", names.join(", ")).into());

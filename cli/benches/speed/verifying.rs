@@ -3,7 +3,6 @@
 use std::hint::black_box;
 
 use rayon::prelude::*;
-use scoreproof_ledger::SecretKey;
 use sha2::Digest as _;
 
 use crate::lab::{BUNDLE, LEDGER, Lab, duration, median, quoted, row, seconds, source, target, within};
@@ -24,13 +23,12 @@ pub fn entries() -> Result {
             // Half before and half after, so that a drift in the machine's speed falls on both sides alike.
             let (before, ours, after) =
                 (bare_signatures(COUNT / 2)?, lab.verify(1, place)?, bare_signatures(COUNT / 2)?);
-            let (share, lead) =
-                (100.0 * (before + after) / ours.seconds, COUNT as f64 / ours.seconds / hypercore);
+            let (share, lead) = ((before + after) / ours.seconds, COUNT as f64 / ours.seconds / hypercore);
             row(
                 format!("`verify`, 1M entries in {shape}, {name}"),
                 &ours,
-                format!("{share:.0}% of bare `verify_strict`; {lead:.1}× hypercore's {hypercore:.0}/s"),
-                target("85%, 5×, 128 MiB", share >= 85.0 && lead >= 5.0 && ours.peak_mib <= MAX_MIB),
+                format!("{share:.1}× bare `verify_strict`; {lead:.1}× hypercore's {hypercore:.0}/s"),
+                target("3×, 15×, 128 MiB", share >= 3.0 && lead >= 15.0 && ours.peak_mib <= MAX_MIB),
             );
         }
     }
@@ -73,10 +71,12 @@ pub fn paper_sized_run() -> Result {
 }
 
 fn bare_signatures(count: u64) -> Result<f64> {
-    let (key, message) = (SecretKey::generate(), [7; 400]);
-    let (verifier, signature) = (key.public().verifier().ok_or("a weak key")?, key.sign(&message));
+    let (key, message) = (ed25519_dalek::SigningKey::from_bytes(&[7; 32]), [7; 400]);
+    let (verifier, signature) = (key.verifying_key(), ed25519_dalek::Signer::sign(&key, &message));
     seconds(|| {
-        let hold = (0..count).into_par_iter().all(|_| verifier.accepts(black_box(&message), &signature));
+        let hold = (0..count)
+            .into_par_iter()
+            .all(|_| verifier.verify_strict(black_box(&message), &signature).is_ok());
         Ok(hold.then_some(()).ok_or("a signature failed")?)
     })
 }

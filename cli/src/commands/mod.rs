@@ -45,6 +45,8 @@ subcommands!(Command {
     ["runner"] Review(judge::review::Command),
     #[command(name = scoreproof_runner::judge::pdf::READ_PDF, hide = true)]
     ["runner"] ReadPdf(judge::ReadPdf),
+    Runs(view::runs::Arguments),
+    Retract(ledger::retract::Arguments),
     Score(view::score::Arguments),
     Explain(view::explain::Arguments),
     Leaderboard(view::leaderboard::Arguments),

@@ -42,9 +42,8 @@ fn without_a_policy_it_shows_the_key_and_never_says_verified() {
         assert!(!output.to_string().to_lowercase().contains("verified"), "{output}");
     }
 
-    let (_, advice) = text.stdout.split_once("pass that file to --trust.\n").unwrap();
-    lab.write("pasted.policy", advice);
-    lab.run(&["verify", "evidence.zip", "--trust", "pasted.policy"])
+    let (_, key) = text.stdout.trim().split_once("again with\n  --key ").unwrap();
+    lab.run(&["verify", "evidence.zip", "--key", key.trim_matches('\'')])
         .exits(0)
         .says("verified: every check holds");
 }

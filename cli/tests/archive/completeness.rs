@@ -35,7 +35,7 @@ fn runs_that_are_left_out_unsealed_or_never_started_are_listed() {
         .says("stagewise, repeat 1: S2, S3, S4, S5, S6, S7")
         .says("ran this task 2 times");
 
-    lab.run(&["export", "--out", "all.zip"]).exits(0).says("is not sealed");
+    lab.run(&["export", "--out", "all.zip"]).exits(0).says("was never finished");
     lab.verify(&["all.zip"]).exits(3).says("incomplete [unsealed-stream]");
 }
 

@@ -36,7 +36,16 @@ fn they_hold_every_kind_of_event() {
     for place in &places {
         let log = user.json(&["log", "--ledger", place]);
         let kinds = log["entries"].as_array().unwrap().iter().map(|entry| entry["kind"].as_str().unwrap());
-        let of_rules_2 = ["freeze.late", "judge.amended", "judge.delivery", "judge.sized"];
+        let of_rules_2 = [
+            "freeze.late",
+            "judge.amended",
+            "judge.delivery",
+            "judge.sized",
+            "gateway.hashed",
+            "run.retracted",
+            "wrap.results",
+            "wrap.started",
+        ];
         assert_eq!(kinds.chain(of_rules_2).collect::<BTreeSet<_>>(), BTreeSet::from_iter(Event::kinds()));
     }
 }

@@ -206,3 +206,15 @@ fn it_refuses_forgeries() {
     let other = Lab::new();
     second_verifier(&lab, "honest.zip", other.path("trust.policy").to_str().unwrap()).exits(1).says("policy");
 }
+
+#[test]
+#[ignore = "needs Python with verify/python/requirements.txt"]
+fn it_decides_the_edge_cases_of_signatures_as_we_do() {
+    let script = "import sys; sys.path.insert(0, sys.argv[1]); from signatures import holds
+for line in open(sys.argv[2]): print('holds' if holds(*map(bytes.fromhex, line.split('\\t')[2:])) else 'fails')";
+    let [folder, cases] = ["verify/python", "fixtures/vectors/signatures.tsv"].map(crate::lab::project);
+    let arguments = ["-c", script, folder.to_str().unwrap(), cases.to_str().unwrap()];
+    let found = crate::support::tool(&crate::support::User::new(), "python3", &arguments).exits(0).stdout;
+    let cases = std::fs::read_to_string(&cases).unwrap();
+    assert_eq!(Vec::from_iter(found.lines()), Vec::from_iter(cases.lines().map(|line| &line[..5])));
+}

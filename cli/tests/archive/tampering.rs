@@ -138,7 +138,7 @@ fn a_stream_that_is_cut_off_is_named() {
     let forged = lab.bundle(&[]).with_lines(&stream_member(stream), |lines| lines.truncate(2));
     forged.signed_again(&lab.key(), |_| {}).write(&lab.path("forged.zip"));
     let place = format!("[cut-off-stream] entry 2 of stream {}", stream.short());
-    lab.verify(&["forged.zip"]).exits(1).says(&place).says("Protocol   skipped");
+    lab.verify(&["forged.zip"]).exits(1).says(&place).says("Rules followed   skipped");
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn evaluator_only_text_is_withheld_unless_it_is_public_or_disclosed() {
     let verdict = lab.verdict(&["honest.zip"]);
     assert_eq!(verdict["status"], "verified", "{verdict}");
     assert_eq!(verdict["withheld"].as_array().unwrap().len(), lab.task.evaluator_only().len());
-    lab.verify(&["honest.zip"]).says("blobs of evaluator-only text");
+    lab.verify(&["honest.zip"]).says("files of evaluator-only text");
 
     for bundle in [lab.bundle(&["--disclose"]), Lab::new().bundle(&[])] {
         assert!(SECRETS.iter().all(|secret| bundle.holds(secret)));
@@ -134,7 +134,7 @@ fn a_private_task_that_a_model_judged_verifies_and_says_what_was_limited() {
     assert!(!SECRETS.iter().any(|secret| bundle.holds(secret)));
     let output = lab.verify(&["honest.zip"]).exits(0).says("75.0").says("withheld text limits some");
     output.says("not checked: that each request's bytes are its parts");
-    lab.verify(&["honest.zip", "--supply", ".scoreproof"]).exits(0).says("every check holds, as of");
+    lab.verify(&["honest.zip", "--supply", ".scoreproof"]).exits(0).says("every check holds\n");
 }
 
 #[test]

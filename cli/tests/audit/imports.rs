@@ -78,7 +78,7 @@ fn a_file_that_contradicts_itself_is_archived_and_has_no_score() {
     log["results"]["scores"][0]["metrics"]["accuracy"]["value"] = json!(0.99);
     let id = import(&user, eval(&log), &[]);
     assert_eq!(user.run(&["score", &id, "--json"]).exits(1).json()["score"], json!(null));
-    verify(&user, &[]).exits(0).says("its own figures disagree").says("mismatch");
+    verify(&user, &[]).exits(3).says("its own figures disagree").says("mismatch");
 }
 
 #[test]
@@ -156,9 +156,8 @@ fn entries_can_be_kept_free_of_quotes() {
     let user = User::new();
     let id = import(&user, eval(&inspect()), &["--no-quotes"]);
     let replayed = user.run(&["replay", &id]).exits(0).says("judge gave C");
-    assert!(
-        !replayed.stdout.contains("Reasons") && !user.run(&["explain", &id, "1"]).stdout.contains("Question")
-    );
+    assert!(!replayed.stdout.contains("Reasons"));
+    assert!(!user.run(&["log", "--json"]).stdout.contains("Question"));
     verify(&user, &[]).exits(0);
 }
 
@@ -175,4 +174,27 @@ fn an_import_that_was_cut_off_and_made_again_verifies() {
         (verdict["imports"].as_array().unwrap().len(), &verdict["imports"][0]["run"]),
         (1, &json!(id))
     );
+}
+
+#[test]
+fn what_earlier_readers_recorded_is_history() {
+    let user = User::new();
+    let id = import(&user, eval(&inspect()), &[]).parse().unwrap();
+    let ledger = user.ledger();
+    let own = Import::load(&ledger.evidence().unwrap(), id).unwrap().unwrap();
+    let mut writer = ledger
+        .open_stream(Purpose::Import { task: None, system: None, format: own.format, name: own.name })
+        .unwrap();
+    for mut event in own.events {
+        match &mut event {
+            ImportEvent::ImportedResults(results) => results.rules = 1,
+            ImportEvent::ImportedCheck(check) => check.verdict = AuditVerdict::Mismatch,
+            _ => {}
+        }
+        writer.stage(Event::Import(event)).unwrap();
+    }
+    let earlier = writer.id().to_string();
+    ledger.seal(writer).unwrap();
+    verify(&user, &[]).exits(0).says("the release that archived it found mismatch");
+    assert_eq!(user.json(&["score", &earlier])["score"], "0.666666666667");
 }

@@ -4,6 +4,8 @@
 mod support;
 
 mod against;
+mod averages;
+mod formats;
 mod imports;
 mod outside;
 mod published;
@@ -11,6 +13,7 @@ mod relations;
 mod results;
 mod samples;
 mod tables;
+mod versions;
 
 use serde_json::Value;
 use support::{Output, User};

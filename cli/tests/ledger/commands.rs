@@ -98,7 +98,7 @@ fn log_filters_by_stream_kind_and_time() {
     }
     user.run(&["log", "--since", "01/02/2024"]).exits(2).says("with the year first");
     user.run(&["log", "--kind", "jugde"]).exits(2).says("judge.request");
-    user.run(&["log", "zz"]).exits(2).says("no stream has an id");
+    user.run(&["log", "zz"]).exits(2).says("no id starts so");
 
     std::fs::write(user.path(".scoreproof").join(layout::stream(first)), "").unwrap();
     user.run(&["log"]).exits(1).says(&format!("entry 0 of stream {}", first.short())).says("{\"n\":2}");
@@ -177,7 +177,7 @@ fn checkout_writes_the_frozen_files_from_a_ledger_or_a_bundle() {
     assert_eq!(user.run(&["show", &BlobId::of(b"frozen").short()]).exits(1).stdout, "");
     std::fs::remove_file(blob).unwrap();
     user.run(&["checkout", &run, "d"]).exits(3).says("Not here");
-    user.run(&["checkout", &user.recorded("{}").short(), "e"]).exits(2).says("is not a run");
+    user.run(&["checkout", &user.recorded("{}").short(), "e"]).exits(2).says("is the id of a record");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod commands;
 mod crashes;
+mod every_day;
 mod lab;
 mod outside;
 #[path = "../support/mod.rs"]

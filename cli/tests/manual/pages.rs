@@ -37,6 +37,14 @@ fn prepare(reader: &mut Reader, page: &str) {
             reader.write("paper-repo/model.py", "GAIN = 1\n");
             return;
         }
+        "docs/wrap.md" => {
+            reader.write("log.json", samples::text(&samples::inspect()));
+            reader.enter(
+                "scoreproof import log.json --system model-a; scoreproof import log.json --system model-b",
+            );
+            reader.enter(own_run);
+            "scoreproof judge RUN".into()
+        }
         "docs/spint.md" => own_run.into(),
         "docs/arac.md" => {
             arac::paper(reader, "../ARAC-Bench/LLM/paper_2", "credit assignment");

@@ -14,7 +14,10 @@ use crate::support::{BINARY, Output, User};
 use crate::{arac, assert_parses, commands, project};
 
 /// These need a program or a host from outside, or never end. Other tests run their like.
-const ONLY_PARSED: [&str; 9] = [
+const ONLY_PARSED: [&str; 12] = [
+    "evaluate.py",
+    "inspect eval",
+    "lm_eval",
     "--agent codex",
     "agent.py",
     "slurm",
@@ -74,7 +77,7 @@ impl Reader {
         let blocks = text.split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0);
         let typed = commands(blocks.flat_map(str::lines))
             .into_iter()
-            .map(|command| command.replace("cargo run --release --", "scoreproof"));
+            .map(|command| command.replace("cargo run --", "scoreproof"));
         typed.filter(|command| self.enter(command)).count()
     }
 

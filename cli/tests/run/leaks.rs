@@ -57,9 +57,16 @@ fn so_it_does_in_what_git_and_other_archivers_write() {
     ]);
 }
 
+fn private() -> Lab {
+    let lab = Lab::new();
+    let task = std::fs::read_to_string(lab.user.path("task/task.toml")).unwrap();
+    lab.user.write("task/task.toml", format!("public = false\n{task}"));
+    lab
+}
+
 #[test]
 fn a_quote_of_a_hidden_answer_stops_an_export_and_a_report() {
-    let lab = Lab::new();
+    let lab = private();
     lab.try_run(&["--stage", "S6"], SOLVE).exits(0);
     lab.call(&["export", "--out", "honest.zip"]).exits(0);
     lab.try_run(&["--stage", "S6", "--new"], &format!("{SOLVE}\ncat -n inputs/upstream/* | tr a-z A-Z"))
@@ -75,7 +82,7 @@ fn a_quote_of_a_hidden_answer_stops_an_export_and_a_report() {
 
 #[test]
 fn a_guess_at_a_withheld_file_cannot_be_confirmed() {
-    let lab = Lab::new();
+    let lab = private();
     let record = lab.run(&[], "");
     let hidden = record.run.task.evaluator_only();
     let files = lab

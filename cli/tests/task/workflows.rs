@@ -127,3 +127,26 @@ fn all_twelve_give_the_papers_stage_scores_overviews_and_met_counts() {
     }
     assert!(verdict["scores"].as_array().unwrap().iter().any(|each| each["exact"] == "12627/280"));
 }
+
+#[test]
+fn a_table_of_questions_is_a_task_with_a_call_for_each() {
+    let user = crate::support::User::new();
+    user.json(&["task", "new", "quiz", "--from", "qa"]);
+    let run = user.json(&["run", "quiz", "--", "sh", "quiz/example-agent.sh"]);
+    let card = user.json(&["judge", run["runs"][0]["run"].as_str().unwrap()]);
+    assert_eq!((&card["exact"], card["calls"].as_array().unwrap().len()), (&"75".into(), 4));
+
+    let id = |table: &str| {
+        user.write("quiz/evaluator/questions.csv", table);
+        user.run(&["task", "check", "quiz", "--json"])
+    };
+    let clean = id("question,answer\n\"Red, or blue?\",Red\nWhy?,Because\n").exits(0).json();
+    assert_eq!(
+        id("\u{feff}My quiz;\r\n\r\nQuestion;Answer\r\nRed, or blue?; Red\r\n;\r\nWhy?;Because")
+            .exits(0)
+            .json(),
+        clean
+    );
+    id("question,answer\nWhy?,\n").exits(1).says("a row needs both");
+    id("q,a\nWhy?,Because\n").exits(1).says("needs a header");
+}

@@ -84,7 +84,7 @@ fn runs_without_a_score_stay_visible() {
     let unranked = &lab.tables("unranked", &[])[0];
     assert_eq!(
         unranked.column("State"),
-        ["never started", "no score", "does not count", "no score", "not sealed"]
+        ["never started", "no score", "does not count", "no score", "unfinished"]
     );
     assert!(unranked.column("Why")[1].contains("no run began for stage S2"));
     lab.user.run(&["leaderboard", "--table", "scores", "--format", "csv"]).exits(0).says("not ranked: 5");

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 
-use crate::{PublicKey, SecretKey, Signature, json};
+use crate::{PublicKey, Signature};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,12 +34,13 @@ pub fn pre_authentication_encoding(payload_type: &str, payload: &[u8]) -> Vec<u8
     [format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len()).as_bytes(), payload].concat()
 }
 
-pub fn sign(payload_type: &str, payload: &[u8], key: &SecretKey) -> Vec<u8> {
+#[cfg(feature = "write")]
+pub fn sign(payload_type: &str, payload: &[u8], key: &crate::SecretKey) -> Vec<u8> {
     let sig = key.sign(&pre_authentication_encoding(payload_type, payload));
     let signatures = [Signed { keyid: key.public(), sig }];
     let envelope =
         Envelope { payload_type: payload_type.into(), payload: BASE64_STANDARD.encode(payload), signatures };
-    [json::encode(&envelope), b"\n".into()].concat()
+    [crate::json::encode(&envelope), b"\n".into()].concat()
 }
 
 /// The payload, and the key under which its signature holds. That key is not yet trusted.

@@ -12,8 +12,8 @@ use super::{Selection, Withheld};
 use crate::catalog::Catalog;
 use crate::chain::Chain;
 use crate::files::Files;
-use crate::tlog::{Checkpoint, CheckpointFault, SignedCheckpoint};
-use crate::{At as _, BlobId, Error, Result, SecretKey, json, layout};
+use crate::tlog::{CheckpointFault, SignedCheckpoint};
+use crate::{At as _, BlobId, Error, Result, json, layout};
 
 const EXTENSION: &str = "index ";
 
@@ -40,7 +40,12 @@ impl Publication {
     pub const INDEX: &str = "publication/index.json";
 
     /// The checkpoint that puts the index `id` in force.
-    pub fn sign(id: BlobId, checkpoint: &Checkpoint, key: &SecretKey) -> SignedCheckpoint {
+    #[cfg(feature = "write")]
+    pub fn sign(
+        id: BlobId,
+        checkpoint: &crate::tlog::Checkpoint,
+        key: &crate::SecretKey,
+    ) -> SignedCheckpoint {
         let mut signed = SignedCheckpoint::sign(checkpoint.clone(), []);
         signed.note.text += &format!("{EXTENSION}{id}\n");
         signed.note.sign(&checkpoint.origin, key);

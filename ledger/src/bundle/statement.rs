@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::dsse::{self, EnvelopeFault};
 use super::paths;
 use crate::catalog::Catalog;
-use crate::{BlobId, EntryId, PublicKey, SecretKey, Sha256, json};
+use crate::{BlobId, EntryId, PublicKey, Sha256, json};
 
 /// The predicate's type, and with it the version of the bundle format.
 pub const FORMAT: &str = "urn:scoreproof:bundle:v1";
@@ -92,7 +92,8 @@ pub enum StatementFault {
 
 impl Statement {
     /// The envelope's bytes.
-    pub fn sign(&self, key: &SecretKey) -> Vec<u8> {
+    #[cfg(feature = "write")]
+    pub fn sign(&self, key: &crate::SecretKey) -> Vec<u8> {
         let subject = [(paths::MANIFEST, self.manifest), (paths::TAG_MANIFEST, self.tag_manifest)]
             .map(|(name, sha256)| Subject { name: name.into(), digest: Digest { sha256 } });
         let statement = InToto {

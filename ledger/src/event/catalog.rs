@@ -13,6 +13,7 @@ event_family!(CatalogEvent in Catalog {
     "plan.made" => PlanMade,
     "stream.opened" => StreamOpened,
     "stream.sealed" => StreamSealed,
+    "run.retracted" => RunRetracted,
     "key.rotated" => KeyRotated,
     "bundle.imported" => BundleImported,
 });
@@ -26,6 +27,7 @@ impl CatalogEvent {
             | Self::JudgeAmended(_)
             | Self::StreamOpened(_)
             | Self::StreamSealed(_)
+            | Self::RunRetracted(_)
             | Self::KeyRotated(_)
             | Self::BundleImported(_) => Vec::new(),
         }
@@ -114,6 +116,14 @@ pub enum Ending {
     /// The stream ends with its writer's own seal.
     Complete,
     Interrupted,
+}
+
+/// Takes a run, a wrapped run or an import out of the tables. It stays listed, and so does its score.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunRetracted {
+    pub run: StreamId,
+    pub reason: String,
 }
 
 /// Signed by the old key. Later catalog entries are signed by the new one.

@@ -84,6 +84,16 @@ impl Purpose {
         if let Self::Wrap(wrap) = self { Some(wrap) } else { None }
     }
 
+    /// Of our own, wrapped or imported.
+    pub fn is_a_run(&self) -> bool {
+        self.run().is_some() || self.external().is_some()
+    }
+
+    /// The system of a run of any kind, if the catalog has it.
+    pub fn system(&self) -> Option<&str> {
+        self.run().map(|run| &*run.system).or_else(|| self.external()?[1])
+    }
+
     /// The task and the system of a wrapped run or an import, as far as the catalog has them.
     pub fn external(&self) -> Option<[Option<&str>; 2]> {
         match self {

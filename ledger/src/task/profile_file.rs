@@ -78,7 +78,11 @@ impl ScaleRow {
 impl ProfileFile {
     #[cfg(feature = "toml")]
     pub fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| error.to_string())
+        toml::from_str(text).map_err(|error| {
+            let line =
+                error.span().map(|span| format!("line {}: ", 1 + text[..span.start].matches('\n').count()));
+            line.unwrap_or_default() + &error.message().replace('\n', "; ")
+        })
     }
 
     /// The tree, with the published task's items as leaves named `NODE.1`, `NODE.2` and so on.

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::io::Read as _;
 
-use super::merkle::{decode_hash, encode_hash};
+use super::merkle::decode_hash;
 use super::{KeyKind, MAX_NOTE_BYTES, Note, NoteError, VerifierKey};
 use crate::catalog::Catalog;
 use crate::fault::CheckpointFault;
 use crate::files::{self, Files};
-use crate::{At as _, Error, PublicKey, SecretKey, Sha256};
+use crate::{At as _, Error, PublicKey, Sha256};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
@@ -39,10 +39,13 @@ pub struct SignedCheckpoint {
 }
 
 impl SignedCheckpoint {
-    pub fn sign<'a>(checkpoint: Checkpoint, keys: impl IntoIterator<Item = &'a SecretKey>) -> Self {
+    #[cfg(feature = "write")]
+    pub fn sign<'a>(checkpoint: Checkpoint, keys: impl IntoIterator<Item = &'a crate::SecretKey>) -> Self {
         let Checkpoint { origin, size, root } = &checkpoint;
-        let mut note =
-            Note { text: format!("{origin}\n{size}\n{}\n", encode_hash(*root)), signatures: Vec::new() };
+        let mut note = Note {
+            text: format!("{origin}\n{size}\n{}\n", super::merkle::encode_hash(*root)),
+            signatures: Vec::new(),
+        };
         keys.into_iter().for_each(|key| note.sign(origin, key));
         Self { checkpoint, note }
     }

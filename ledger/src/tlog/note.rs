@@ -8,7 +8,7 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use jiff::Timestamp;
 
-use crate::{PublicKey, SecretKey, Sha256, Signature};
+use crate::{PublicKey, Sha256, Signature};
 
 pub const MAX_NOTE_BYTES: usize = 128 * 1024;
 const MAX_SIGNATURES: usize = 100;
@@ -146,7 +146,8 @@ impl Note {
         Ok(Self { text: format!("{text}\n"), signatures: SignatureLine::parse_all(lines)? })
     }
 
-    pub fn sign(&mut self, name: &str, key: &SecretKey) {
+    #[cfg(feature = "write")]
+    pub fn sign(&mut self, name: &str, key: &crate::SecretKey) {
         let id = VerifierKey { name: name.into(), kind: KeyKind::Log, key: key.public() }.id();
         self.signatures.push(SignatureLine {
             name: name.into(),
@@ -156,7 +157,8 @@ impl Note {
     }
 
     /// A witness's line for this note.
-    pub fn cosignature(&self, name: &str, key: &SecretKey, time: Timestamp) -> SignatureLine {
+    #[cfg(feature = "write")]
+    pub fn cosignature(&self, name: &str, key: &crate::SecretKey, time: Timestamp) -> SignatureLine {
         let id = VerifierKey { name: name.into(), kind: KeyKind::Witness, key: key.public() }.id();
         let seconds = u64::try_from(time.as_second()).unwrap_or(0);
         let signature = key.sign(self.cosigned_text(seconds).as_bytes());

@@ -9,6 +9,7 @@ mod ledger;
 mod line_file;
 mod packing;
 pub mod record;
+pub(crate) mod secret_key;
 mod stream;
 
 pub use blobs::{BlobBatch, BlobWriter};

@@ -11,6 +11,7 @@ mod policy;
 mod record;
 mod recovery;
 mod rotation;
+mod signatures;
 #[cfg(unix)]
 mod simulated_disk;
 mod snapshots;

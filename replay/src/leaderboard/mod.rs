@@ -36,7 +36,7 @@ pub struct Leaderboard {
 }
 
 /// Names are taken in any letter case. An empty list keeps everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Names, or the starts of ids.
     pub tasks: Vec<String>,
@@ -92,6 +92,14 @@ impl Leaderboard {
 type Names<'a> = (&'a str, &'a str, Option<TaskId>);
 
 impl Filter {
+    /// The runs of every kind that it keeps, whether they count or not. Nothing is scored.
+    pub fn runs(&self, evidence: &Evidence) -> Result<Vec<StreamId>> {
+        let (mut workflows, mut externals) = (summary::list(evidence), External::all(evidence, None));
+        self.apply(&mut workflows, &mut externals)?;
+        let own = workflows.iter().flat_map(|workflow| &workflow.runs).map(|(run, _)| *run);
+        Ok(own.chain(externals.iter().map(|external| external.run)).collect())
+    }
+
     fn apply(&self, workflows: &mut Vec<Summary>, externals: &mut Vec<External>) -> Result<()> {
         type Is = fn(&str, Names) -> bool;
         let is_system: Is = |name, (system, ..)| name_key(system) == name_key(name);

@@ -51,12 +51,21 @@ pub enum State {
     /// The catalog has it, and this bundle does not.
     LeftOut,
     Unreadable,
+    Retracted,
 }
 
 impl State {
     pub fn name(self) -> &'static str {
-        ["scored", "no score", "not sealed", "never started", "does not count", "left out", "unreadable"]
-            [self as usize]
+        [
+            "scored",
+            "no score",
+            "unfinished",
+            "never started",
+            "does not count",
+            "left out",
+            "unreadable",
+            "retracted",
+        ][self as usize]
     }
 }
 
@@ -88,6 +97,7 @@ impl Summary {
                 "run {run} has no score: {}",
                 self.measures.no_score.as_ref().or(self.reason.as_ref())?
             )),
+            State::Retracted => Some(format!("run {run}: {}", self.reason.as_ref()?)),
             State::Unsealed | State::LeftOut | State::Unreadable => {
                 Some(format!("run {run}: {}", self.state.name()))
             }
@@ -220,5 +230,13 @@ pub(super) fn measure(evidence: &Evidence, index: &Index, workflows: Vec<Summary
             (_, None) => summary,
         }
     };
-    workflows.into_par_iter().map(one).map(Arc::new).collect()
+    let retracted = |summary: Summary| match summary
+        .runs
+        .iter()
+        .find_map(|(run, _)| evidence.stream(*run).ok()?.1.retraction.as_ref())
+    {
+        Some(retraction) => summary.stands(State::Retracted, retraction.to_string()),
+        None => summary,
+    };
+    workflows.into_par_iter().map(one).map(retracted).map(Arc::new).collect()
 }

@@ -98,7 +98,7 @@ impl Table {
     }
 
     /// Drops the columns in which no row has anything to say.
-    pub(crate) fn without_blank_columns(mut self) -> Self {
+    pub fn without_blank_columns(mut self) -> Self {
         let used = |column: usize| self.rows.iter().any(|row| !row.cells[column].is_blank());
         let used: Vec<bool> = (0..self.columns.len()).map(used).collect();
         fn keep<T>(items: &mut Vec<T>, used: &[bool]) {

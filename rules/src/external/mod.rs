@@ -121,6 +121,7 @@ impl External {
         let [task, system] =
             info.purpose.external().unwrap_or_default().map(|name| name.unwrap_or_default().into());
         let tool = if let Purpose::Import { format, .. } = &info.purpose { format } else { Self::WRAP };
+        let retracted = info.retraction.as_ref().map(ToString::to_string);
         Self {
             run: info.id,
             tool: tool.into(),
@@ -133,8 +134,8 @@ impl External {
             exact: None,
             basis: None,
             caveats: Vec::new(),
-            reason: None,
-            open_choice: None,
+            reason: retracted.clone(),
+            open_choice: retracted,
             audit: None,
             content: None,
             main: None,
@@ -156,6 +157,7 @@ impl External {
                 main: Some(main),
                 ..self
             },
+            Err(_) if self.reason.is_some() => self,
             Err(reason) => Self { open_choice: Some(reason.clone()), reason: Some(reason), ..self },
         }
     }

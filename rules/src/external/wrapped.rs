@@ -158,7 +158,9 @@ impl Wrapped {
                     tie.is_none().then(|| "its files hold no model call to tie to the recording".into()),
                 );
                 own.caveats.extend(Self::servers(self.calls.iter(), "models"));
-                own.open_choice = tie.as_ref().filter(|tie| tie.only_recorded > 0).and(gaps.first().cloned());
+                own.open_choice = own
+                    .open_choice
+                    .or(tie.as_ref().filter(|tie| tie.only_recorded > 0).and(gaps.first().cloned()));
             }
             match tie.as_ref().and_then(Tie::contradiction) {
                 Some(why) => {

@@ -127,7 +127,7 @@ impl Evaluation {
     pub fn opened(evidence: &Evidence, id: StreamId) -> Result<Option<Self>> {
         let (ledger, info) = evidence.stream(id)?;
         let unknown = |what| Error::UnknownId { what, prefix: id.short() };
-        let purpose = info.purpose.evaluation().ok_or_else(|| unknown("evaluation"))?;
+        let purpose = info.purpose.evaluation().ok_or_else(|| Error::wrong_kind(info, "evaluation"))?;
         let run =
             evidence.stream(purpose.run.stream)?.1.purpose.run().ok_or_else(|| unknown("judged run"))?;
         let task = evidence.task(run.task)?;

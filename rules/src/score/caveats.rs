@@ -51,6 +51,7 @@ pub(super) fn of_run(
         format!("retry of {}{}", earlier.short(), choice.unwrap_or_default())
     };
     let caveats = [
+        run.info.retraction.as_ref().map(ToString::to_string),
         run.task.notice.clone(),
         (run.task.model_written && !signed_off()).then(|| "model-written task, not signed off".into()),
         first_event!(run, AgentStarted).filter(|agent| agent.scripted).map(|_| "scripted agent".into()),

@@ -3,12 +3,14 @@
 mod card;
 mod caveats;
 mod findings;
+mod naming;
 mod stated;
 mod workflow;
 
 pub use card::{CallSummary, ClaimResult, RatedItem, Scorecard, Standing, TaskLabel};
 pub(crate) use caveats::other_host;
 pub use findings::{Reviewers, RunFinding, SpotCheck};
+pub use naming::find_run;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
 pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, scores_by, stated_scores};

@@ -116,10 +116,16 @@ impl Chains<'_> {
         let (catalog, mut checked) = (self.ledger.catalog(), Checked::default());
         let (entries, mut head) = (catalog.entries(), Head::empty(Chain::Catalog));
         let keys: BTreeMap<_, _> = catalog.keys().iter().map(|key| (*key, key.verifier())).collect();
-        let check = |seq, line: &[u8]| {
-            let (line, entry) = (Line::split(line)?, &entries[seq as usize]);
-            line.check_signature(keys[&entry.signer].as_ref().ok_or(EntryFault::BadSignature)?)?;
-            (line.id == entry.id).then_some(entry).ok_or(EntryFault::BrokenLink)
+        let check = |lines: &[(u64, &[u8])]| {
+            let signed = Line::check_each(lines, |seq| keys[&entries[seq as usize].signer].as_ref());
+            let entry = |(signed, (seq, _)): (Result<(Line, bool), _>, &(u64, _))| match (
+                signed?,
+                &entries[*seq as usize],
+            ) {
+                ((_, false), _) => Err(EntryFault::BadSignature),
+                ((line, true), entry) => (line.id == entry.id).then_some(entry).ok_or(EntryFault::BrokenLink),
+            };
+            signed.into_iter().zip(lines).map(entry).collect()
         };
         let read = self.open(Chain::Catalog).and_then(|input| {
             chain::read(input, Chain::Catalog, catalog.head().length, check, |entry, _| {
@@ -200,16 +206,14 @@ impl Chains<'_> {
     /// Checks each signature and link up to the first that fails. It also returns whether bytes follow the head.
     fn read(&self, stream: &StreamInfo, mut visit: impl FnMut(Entry)) -> Result<(Head, bool)> {
         let (mut head, key) = (Head::empty(Chain::Stream(stream.id)), stream.key.verifier());
-        let check = |_, line: &[u8]| {
-            let line = Line::split(line)?;
-            match key.as_ref().ok_or(EntryFault::BadSignature).and_then(|key| line.check_signature(key)) {
-                Ok(()) => line.parse(),
-                // Parsed only to name the fault better: another's signature is not a damaged one.
-                Err(fault) => Err(match line.parse() {
-                    Ok(Entry { signer, .. }) if signer != stream.key => EntryFault::WrongSigner(signer),
-                    _ => fault,
-                }),
-            }
+        let entry = |(line, holds): (Line, bool)| match line.parse() {
+            parsed if holds => parsed,
+            // Parsed only to name the fault better: another's signature is not a damaged one.
+            Ok(Entry { signer, .. }) if signer != stream.key => Err(EntryFault::WrongSigner(signer)),
+            _ => Err(EntryFault::BadSignature),
+        };
+        let check = |lines: &[(u64, &[u8])]| {
+            Line::check_each(lines, |_| key.as_ref()).into_iter().map(|signed| entry(signed?)).collect()
         };
         let sealed = stream.seal.as_ref().map(|seal| seal.length);
         let trailing = chain::read(

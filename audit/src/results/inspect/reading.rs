@@ -39,7 +39,7 @@ pub(super) fn releases(eval: &Json) -> Vec<u32> {
         Some(release) if rest.parse::<u32>().is_ok() => vec![release],
         // A build from a checkout stands between two releases.
         Some(release) => vec![release, release.saturating_sub(1), release.saturating_add(1)],
-        None => vec![u32::MAX, COUNTS_ERRORED - 1, READS_SIGNED_TEXT - 1],
+        None => vec![u32::MAX, COUNTS_ERRORED - 1],
     }
 }
 

@@ -144,7 +144,9 @@ impl<'a> View<'a> {
                 Recomputed::Unsupported(format!("`{:.60}` is a metric of the task's own", metric.name))
             }
             Ok(scored) => {
-                let is_unsure = self.log.header.at("eval").at("scorers").is_null();
+                let eval = self.log.header.at("eval");
+                let is_unsure =
+                    eval.at("scorers").is_null() && !eval.at("packages").at("inspect_ai").is_null();
                 metric.of(scored).doubted(
                     is_unsure.then_some("a log this old does not tell a task's own metric from Inspect's"),
                 )

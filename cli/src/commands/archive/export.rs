@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::outgoing::{self, SelectionOptions};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::words::size;
+use crate::words::{quoted, size};
 use crate::{progress, terminal};
 
 /// Pack runs with their evidence into one signed zip that anyone can check
@@ -73,8 +73,10 @@ impl Arguments {
 fn render(report: &Report) -> String {
     let (out, contents) = (report.out.display(), outgoing::render(&report.bundle.contents));
     format!(
-        "Wrote {out} ({}): {contents}\nPublish your policy (`scoreproof key policy`) apart from the bundle. \
-         Readers then run\n  scoreproof verify {out} --trust POLICY\n",
-        size(report.bundle.exported.bytes)
+        "Wrote {out} ({}): {contents}\nPublish this command somewhere that readers know to be yours. It names your key:\n  \
+         scoreproof verify {} --key {}\n",
+        size(report.bundle.exported.bytes),
+        quoted(&report.out),
+        quoted(report.bundle.contents.key.as_ref()),
     )
 }

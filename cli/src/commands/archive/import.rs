@@ -20,7 +20,7 @@ use crate::words::{count, section};
   scoreproof import evidence.zip --trust trust.policy
   scoreproof import logs/")]
 pub struct Arguments {
-    /// A bundle, an unpacked bundle or a ledger folder; or a result file of Inspect, lm-eval or PaperBench,
+    /// A bundle, an unpacked bundle or a ledger folder; or another tool's result file,
     /// or a folder of those
     path: PathBuf,
     #[command(flatten)]
@@ -41,6 +41,10 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         if let Some(exit) = self.results.import(context, &self.path)? {
             return Ok(exit);
+        }
+        if self.path.is_file() && !starts_like_a_zip(&self.path) {
+            return Err(Failure::new(format!("{} is neither a bundle nor a result file of a known tool", self.path.display()))
+                .hint("`scoreproof record` takes any JSON lines, and `scoreproof wrap` scores your own evaluation; docs/auditing.md lists the known tools"));
         }
         let options = self.trust.options()?;
         let (verdict, evidence) = verify::check(std::slice::from_ref(&self.path), &options)?;
@@ -83,4 +87,11 @@ fn render(report: &Report) -> String {
     let text: String = lines.collect();
     let text = if text.is_empty() { "Nothing new: the bundle comes from this ledger\n".into() } else { text };
     text + &section("Its signatures hold, but note", report.problems.iter().map(Problem::line))
+}
+
+/// An empty file is taken for a download that failed.
+fn starts_like_a_zip(path: &std::path::Path) -> bool {
+    let mut start = [0; 2];
+    std::fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start)).is_err()
+        || start == *b"PK"
 }

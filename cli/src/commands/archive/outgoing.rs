@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use scoreproof_ledger::bundle::{Choice, Revealed, Stop};
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_report::bundle::Contents;
+use scoreproof_rules::score::find_run;
 use scoreproof_verify::Problem;
 
+use crate::commands::view::filter::Narrowed;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 use crate::words::{count, section, size};
@@ -17,10 +20,12 @@ pub struct SelectionOptions {
     /// The runs to include, each with all its evaluations and reviews [default: all but drafts]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
+    #[command(flatten)]
+    filter: Narrowed,
     /// Include evaluator-only text (rubrics, references, labels) even if its task is not public
     #[arg(long)]
     disclose: bool,
-    /// Keep this blob back. Readers then get `incomplete`, and see your reason
+    /// Keep back the file with this id. Readers then get `incomplete`, and see your reason
     #[arg(long, value_name = "BLOB", requires = "reason")]
     withhold: Vec<String>,
     /// Why, in words that are signed: one for all the withheld blobs, or one for each
@@ -35,6 +40,25 @@ pub struct SelectionOptions {
 }
 
 impl SelectionOptions {
+    /// Empty for all.
+    fn streams(&self, evidence: &Evidence) -> Result<Vec<StreamId>> {
+        let named = self.runs.iter().map(|run| find_run(evidence, run, Purpose::is_a_run));
+        let mut streams = named.collect::<scoreproof_ledger::Result<Vec<_>>>()?;
+        if let Some(kept) = self.filter.runs(evidence)? {
+            streams = if streams.is_empty() {
+                kept
+            } else {
+                streams.into_iter().filter(|run| kept.contains(run)).collect()
+            };
+            if streams.is_empty() {
+                return Err(
+                    Failure::new("no run fits all of those options").hint("`scoreproof runs` lists the runs")
+                );
+            }
+        }
+        Ok(streams)
+    }
+
     pub fn choice(&self, evidence: &Evidence) -> Result<Choice> {
         let counts_match = self.reason.len() == self.withhold.len() || self.reason.len() == 1;
         if !counts_match || self.reason.iter().any(|reason| reason.trim().is_empty()) {
@@ -42,11 +66,7 @@ impl SelectionOptions {
                 .hint("give --reason once, or once for each --withhold"));
         }
         Ok(Choice {
-            streams: self
-                .runs
-                .iter()
-                .map(|run| evidence.find_stream(run))
-                .collect::<scoreproof_ledger::Result<_>>()?,
+            streams: self.streams(evidence)?,
             disclose: self.disclose,
             withhold_requests: self.withhold_requests,
             withhold: self.withhold.iter().cloned().zip(self.reason.iter().cloned().cycle()).collect(),
@@ -80,25 +100,27 @@ pub fn stopped(stops: &[Stop]) -> Failure {
 pub fn render(contents: &Contents) -> String {
     let list = |kinds: &BTreeMap<&str, Vec<StreamId>>| {
         let counts: Vec<_> = kinds.iter().rev().map(|(kind, streams)| count(streams.len(), kind)).collect();
-        if counts.is_empty() { "no streams".into() } else { counts.join(", ") }
+        if counts.is_empty() { "nothing".into() } else { counts.join(", ") }
     };
-    let mut text = format!("{}, as of checkpoint {}\n", list(&contents.included), contents.checkpoint);
+    let mut text = format!("{}\n", list(&contents.included));
     if !contents.left_out.is_empty() {
-        text += &format!("Left out, but named in its catalog: {}\n", list(&contents.left_out));
+        text += &format!("Left out, which readers will see: {}\n", list(&contents.left_out));
     }
     let revealed = contents.revealed.iter().map(|(kind, Revealed { blobs, bytes, evaluator_only })| {
         let secret = (*evaluator_only > 0).then(|| format!("; {evaluator_only} of them evaluator-only"));
         format!(
             "{} ({}, {}{})",
             describe(kind),
-            count(*blobs, "blob"),
+            count(*blobs, "file"),
             size(*bytes),
             secret.unwrap_or_default()
         )
     });
     text += &section(
         "It reveals",
-        ["the whole catalog, and every entry of those streams".into()].into_iter().chain(revealed),
+        ["the list of all runs in this ledger, and the whole record of these".into()]
+            .into_iter()
+            .chain(revealed),
     );
 
     if contents.has_wrapped_runs && !contents.withholds_requests {
@@ -115,11 +137,11 @@ pub fn render(contents: &Contents) -> String {
     } else {
         "evaluator-only text, which --disclose includes"
     };
-    let secret = (secret > 0).then(|| format!("{} of {what}", count(secret, "blob")));
+    let secret = (secret > 0).then(|| format!("{} of {what}", count(secret, "file")));
     text += &section("It withholds", secret.into_iter().chain(by_id));
 
     let unsealed =
-        contents.unsealed.iter().map(|stream| format!("incomplete: stream {} is not sealed", stream.short()));
+        contents.unsealed.iter().map(|stream| format!("incomplete: {} was never finished", stream.short()));
     let kept_back = contents.lacks_evidence.then(|| "incomplete: evidence is withheld".to_owned());
     text += &section(
         "Readers will be told",

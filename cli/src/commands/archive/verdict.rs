@@ -1,7 +1,8 @@
 //! A verdict in plain words. Only a verdict of that status may say "verified".
 
+use scoreproof_ledger::tlog::StreamAttestation;
 use scoreproof_verify::{
-    LedgerVerdict, LevelOutcome, RunScore, Section, Status, Trust, Verdict, WorkflowScore, WrappedScore,
+    LevelOutcome, RunScore, Section, Status, Trust, Verdict, WorkflowScore, WrappedScore,
 };
 
 use crate::commands::audit::imported;
@@ -26,13 +27,7 @@ pub fn details(verdict: &Verdict) -> String {
 }
 
 pub fn headline(verdict: &Verdict) -> String {
-    format!("{}: {}{}\n", verdict.status.name(), verdict.meaning(), as_of(verdict))
-}
-
-pub fn as_of(verdict: &Verdict) -> String {
-    let as_of =
-        |ledger: &LedgerVerdict| format!(", as of checkpoint {} of {}", ledger.checkpoint, ledger.origin);
-    one_line(&verdict.ledgers.first().map(as_of).unwrap_or_default())
+    format!("{}: {}\n", verdict.status.name(), verdict.meaning())
 }
 
 /// Anyone can give a task any name, so its id stands beside it.
@@ -48,47 +43,49 @@ fn scores(verdict: &Verdict) -> String {
     if verdict.scores.is_empty() && verdict.wrapped.is_empty() {
         return String::new();
     }
-    let yes = |holds| if holds { "yes" } else { "no" }.to_owned();
-    let numbers = |score: &Option<String>, exact: Option<String>| {
-        [score.clone().unwrap_or("no score".into()), exact.unwrap_or_default()]
+    let row = |[run, system, task]: [String; 3],
+               score: Option<String>,
+               seen: Option<StreamAttestation>,
+               notes: String| {
+        let seen = seen
+            .filter(|seen| seen.witnessed)
+            .map(|seen| if seen.preregistered { "from its start" } else { "once it had ended" });
+        let witnessed = verdict.is_witnessed().then(|| seen.unwrap_or("-").into());
+        Vec::from_iter(
+            [run, system, task, score.unwrap_or("no score".into())]
+                .into_iter()
+                .chain(witnessed)
+                .chain([notes]),
+        )
     };
     let runs = verdict.scores.iter().map(|run| {
-        let (score, attested) = (&run.score, run.attestation);
-        let task = task(run) + &score.stage.as_ref().map(|stage| format!(" {stage}")).unwrap_or_default();
-        let mut row = vec![score.run.short(), score.system.clone(), task];
-        row.extend(numbers(&score.score, score.exact.as_ref().map(ToString::to_string)));
-        row.extend([yes(attested.witnessed), yes(attested.preregistered), score.caveats.join("; ")]);
-        row
+        let (score, stage) = (&run.score, run.score.stage.as_ref().map(|stage| format!(", stage {stage}")));
+        let names = [score.run.short(), score.system.clone(), task(run) + &stage.unwrap_or_default()];
+        row(names, score.score.clone(), Some(run.attestation), score.caveats.join("; "))
     });
     let workflows = verdict.workflows.iter().map(|WorkflowScore { workflow, caveats }| {
         let task = verdict.scores.iter().find(|run| run.score.task == workflow.task).map(task);
-        let mut row = vec![
-            "workflow".into(),
-            workflow.system.clone(),
-            format!("{} stagewise", task.unwrap_or_default()),
-        ];
-        row.extend(numbers(&workflow.score, workflow.exact.as_ref().map(ToString::to_string)));
-        row.extend([String::new(), String::new(), caveats.join("; ")]);
-        row
+        let names =
+            ["workflow".into(), workflow.system.clone(), format!("{}, stagewise", task.unwrap_or_default())];
+        row(names, workflow.score.clone(), None, caveats.join("; "))
     });
     let wrapped = verdict.wrapped.iter().map(|WrappedScore { score, attestation, .. }| {
-        let mut row = vec![score.run.short(), score.system.clone(), score.task.clone()];
-        row.extend(numbers(
-            &score.ranked().and(score.score.clone()),
-            score.ranked().and(score.exact.as_ref()).map(ToString::to_string),
-        ));
         let basis = score.ranked().map(|main| format!("{}, from {}", main.metric, main.basis.in_words()));
         let caveats = score.caveats.iter().filter(|caveat| score.reason.as_ref() != Some(caveat));
-        let words = Vec::from_iter(basis.iter().chain(&score.reason).chain(caveats).map(String::as_str));
-        row.extend([yes(attestation.witnessed), yes(attestation.preregistered), words.join("; ")]);
-        row
+        let notes =
+            Vec::from_iter(basis.iter().chain(&score.reason).chain(caveats).map(String::as_str)).join("; ");
+        let names = [score.run.short(), score.system.clone(), score.task.clone()];
+        row(names, score.ranked().and(score.score.clone()), Some(*attestation), notes)
     });
     let score = match verdict.status {
         Status::Verified => "Score".into(),
         status => format!("Score ({})", status.name()),
     };
-    let header = ["Run", "System", "Task", &score, "Exact", "Witnessed", "Preregistered", "Caveats"];
-    format!("\n{}", terminal::table(&header, runs.chain(workflows).chain(wrapped), &[3]))
+    let header = ["Run", "System", "Task", &score]
+        .into_iter()
+        .chain(verdict.is_witnessed().then_some("Witnessed"))
+        .chain(["Notes"]);
+    format!("\n{}", terminal::table(&Vec::from_iter(header), runs.chain(workflows).chain(wrapped), &[3]))
 }
 
 fn levels(verdict: &Verdict) -> String {
@@ -108,10 +105,11 @@ fn closing(verdict: &Verdict) -> String {
     }
     let unknown: Vec<_> = verdict.ledgers.iter().filter(|ledger| ledger.trust == Trust::Unknown).collect();
     if !unknown.is_empty() {
-        let logs = unknown.iter().map(|ledger| format!("log {}", ledger.key));
-        let heading = "Anyone can sign a bundle. Confirm the key with its owner by some other way, then pin it:\n\
-                       put these lines in a file, and pass that file to --trust.";
-        text += &section(heading, logs.chain(["quorum none".into()]));
+        let keys = String::from_iter(
+            unknown.iter().map(|ledger| format!(" --key {}", crate::words::quoted(ledger.key.as_ref()))),
+        );
+        let heading = "Anyone can sign a bundle. Confirm the key with its owner by some other way, then verify again with";
+        text += &section(heading, [keys.trim().into()]);
     }
     text
 }

@@ -13,6 +13,7 @@ use crate::commands::audit::against;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::progress;
+use crate::terminal::one_line;
 
 /// Policies and certificates are far smaller. This only keeps a wrong path from filling the memory.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -20,6 +21,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Check a bundle or a ledger, and compute its scores again
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  scoreproof verify evidence.zip --key example.org/lab+1a2b3c4d+AbCd
   scoreproof verify evidence.zip --trust trust.policy
   scoreproof verify evidence.zip review.zip --trust trust.policy --since last-year.zip
   scoreproof verify evidence.zip --trust trust.policy --against table2.tex")]
@@ -45,6 +47,9 @@ pub struct Trust {
     /// The policy that names the keys and witnesses you trust (`scoreproof key policy` prints one)
     #[arg(long, value_name = "FILE")]
     trust: Option<PathBuf>,
+    /// A key that you trust, as its owner published it. It needs no policy file
+    #[arg(long, value_name = "KEY", conflicts_with = "trust")]
+    key: Vec<String>,
     /// The root certificate of a time-stamping authority that you trust
     #[arg(long, value_name = "FILE")]
     authority: Vec<PathBuf>,
@@ -54,12 +59,21 @@ impl Trust {
     pub fn options(&self) -> Result<Options> {
         let mut options =
             Options { readers: Some(Arc::new(scoreproof_audit::Readers)), ..Options::default() };
+        let parse = |place: &dyn std::fmt::Display, text: &[u8], hint| {
+            Policy::parse(text).map_err(|error| Failure::new(format!("{place}: {error}")).hint(hint))
+        };
+        let keys = String::from_iter(
+            self.key.iter().map(|key| format!("log {}\n", one_line(key.trim().trim_start_matches("log ")))),
+        );
+        if !keys.is_empty() {
+            let hint =
+                "a key looks like NAME+1a2b3c4d+AbCd…, as `scoreproof key policy` prints it after `log`";
+            options.policy = Some(parse(&"--key", format!("{keys}quorum none\n").as_bytes(), hint)?);
+        }
         if let Some(path) = &self.trust {
-            let policy = Policy::parse(&read(path)?).map_err(|error| {
-                Failure::new(format!("{}: {error}", path.display()))
-                    .hint("a policy has a `log KEY` line for each ledger, and one `quorum` line, such as `quorum none`")
-            });
-            options.policy = Some(policy?);
+            let hint =
+                "a policy has a `log KEY` line for each ledger, and one `quorum` line, such as `quorum none`";
+            options.policy = Some(parse(&path.display(), &read(path)?, hint)?);
         }
         for path in &self.authority {
             options.authorities.add(&read(path)?).map_err(|error| {

@@ -103,5 +103,5 @@ fn headline(verdict: &Verdict, found: &Audit) -> String {
         Status::Verified if status != Status::Verified => "the evidence itself is sound".into(),
         _ => verdict.meaning(),
     };
-    format!("{}: {table}; {evidence}{}\n", status.min(verdict.status).name(), verdict::as_of(verdict))
+    format!("{}: {table}; {evidence}\n", status.min(verdict.status).name())
 }

@@ -45,7 +45,8 @@ impl Options {
         for file in found {
             match file.and_then(|file| progress::spinner("reading", || file.prepare(!self.no_quotes))) {
                 Ok(Some(mut prepared)) => {
-                    (prepared.task, prepared.system) = (self.task.clone(), self.system.clone());
+                    prepared.task = self.task.clone().or(prepared.task);
+                    prepared.system = self.system.clone().or(prepared.system);
                     let opened = ledger.take().map_or_else(|| context.ledger(), Ok)?;
                     report.imports.push(prepared.archive(ledger.insert(opened))?);
                 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_rules::judge::pin::Pins;
-use scoreproof_rules::score::{Standing, run_of};
+use scoreproof_rules::score::{Standing, find_run, run_of};
 use scoreproof_rules::words::changes;
 use scoreproof_rules::{Run, Scorecard};
 use scoreproof_runner::judge::amend::{self, Amendment};
@@ -74,7 +74,10 @@ impl Arguments {
             return super::probe::run(context, task, &options);
         }
         let mut evidence = context.evidence()?;
-        let run = run_of(&evidence, evidence.find_stream(&self.run.unwrap_or_default())?)?;
+        let run = run_of(
+            &evidence,
+            find_run(&evidence, &self.run.unwrap_or_default(), |purpose| purpose.run().is_some())?,
+        )?;
         if self.dry_run {
             return dry_run(context, &evidence, run, &options);
         }

@@ -2,6 +2,7 @@
 
 use scoreproof_ledger::Decimal;
 use scoreproof_ledger::event::{Finding, Gate, GateStatus, Location, SpotChecked};
+use scoreproof_rules::score::find_run;
 use scoreproof_runner::judge::review::{self, Recorded, Statement};
 use serde::de::{DeserializeOwned, IntoDeserializer as _, value};
 
@@ -96,7 +97,10 @@ impl Command {
             }
         };
         let (ledger, evidence) = (context.existing_ledger()?, context.evidence()?);
-        let run = scoreproof_rules::score::run_of(&evidence, evidence.find_stream(&run)?)?;
+        let run = scoreproof_rules::score::run_of(
+            &evidence,
+            find_run(&evidence, &run, |purpose| purpose.run().is_some())?,
+        )?;
         report(context, &review::record(&ledger, &evidence, run, statement)?)
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use scoreproof_ledger::checkout::{CheckedOut, checkout};
 use scoreproof_ledger::event::RunEvent;
 use scoreproof_ledger::{Error, Event, Home, StreamId, TreeId};
+use scoreproof_rules::score::find_run;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -16,7 +17,7 @@ use crate::words::section;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  scoreproof checkout 3f2a submission-3f2a")]
 pub struct Arguments {
-    /// The run's id, or its first digits
+    /// The run: its id or the start of it, its system's name for the newest, or `latest`
     run: String,
     /// A new or empty folder
     #[arg(value_name = "DIR")]
@@ -41,14 +42,11 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let Self { run, folder, inputs } = self;
         let evidence = context.evidence()?;
-        let (ledger, stream) = evidence.stream(evidence.find_stream(&run)?)?;
+        let (ledger, stream) =
+            evidence.stream(find_run(&evidence, &run, |purpose| purpose.run().is_some())?)?;
         let (run, mut tree) = (stream.id, None);
         if stream.purpose.run().is_none() {
-            let hint = stream.purpose.cites().map_or("`scoreproof leaderboard` lists runs".into(), |cited| {
-                format!("it is about run {}", cited.stream.short())
-            });
-            return Err(Failure::new(format!("the {} {} is not a run", stream.purpose.noun(), run.short()))
-                .hint(hint));
+            return Err(scoreproof_ledger::Error::wrong_kind(stream, "agent's run").into());
         }
         ledger.visit(stream, |entry, _| match entry.event {
             Event::Run(RunEvent::SubmissionFrozen(frozen)) if !inputs => tree = tree.or(Some(frozen.tree)),

@@ -6,8 +6,10 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use scoreproof_ledger::chain::Chain;
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::index::{Filter, Listing};
 use scoreproof_ledger::{Entry, Event, json};
+use scoreproof_rules::score::find_run;
 
 use super::entry::Shown;
 use crate::context::Context;
@@ -63,7 +65,7 @@ impl Arguments {
         let evidence = context.evidence()?;
         let chain = |name: &String| match name.trim().eq_ignore_ascii_case("catalog") {
             true => Ok(Chain::Catalog),
-            false => Ok(Chain::Stream(evidence.find_stream(name)?)),
+            false => Ok(Chain::Stream(find_run(&evidence, name, Purpose::is_a_run)?)),
         };
         let filter = Filter {
             chains: self.streams.iter().chain(&self.stream).map(chain).collect::<Result<_>>()?,

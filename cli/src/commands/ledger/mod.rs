@@ -6,5 +6,6 @@ pub mod init;
 pub mod key;
 pub mod log;
 pub mod record;
+pub mod retract;
 pub mod seal;
 pub mod show;

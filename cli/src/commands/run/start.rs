@@ -79,7 +79,11 @@ impl Arguments {
         options.observer = Arc::new(show_progress);
         let ledger = context.ledger()?;
         options.joining = match &self.retry {
-            Some(run) => Joining::Retry(ledger.evidence()?.find_stream(run)?),
+            Some(run) => {
+                Joining::Retry(scoreproof_rules::score::find_run(&ledger.evidence()?, run, |purpose| {
+                    purpose.run().is_some()
+                })?)
+            }
             None if self.new => Joining::New,
             None => Joining::Unfinished,
         };

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use scoreproof_ledger::bundle::Source;
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_replay::compare::{self, Opinions, Pair};
 use scoreproof_replay::external::Comparison;
 use scoreproof_replay::leaderboard::View;
 use scoreproof_rules::external::External;
-use scoreproof_rules::score::run_of;
+use scoreproof_rules::score::{find_run, run_of};
 use scoreproof_rules::words::name_key;
 
-use super::leaderboard::Chosen;
+use super::filter::Chosen;
 use super::tables::Output;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
@@ -46,14 +47,22 @@ impl Arguments {
         let evidence = Evidence::open_all(&[paths, self.with.clone()].concat())?;
         match names[..] {
             [] => self.opinions(context, &evidence, None),
-            [run] => self.opinions(context, &evidence, Some(run_of(&evidence, evidence.find_stream(run)?)?)),
+            [run] => self.opinions(
+                context,
+                &evidence,
+                Some(run_of(&evidence, find_run(&evidence, run, Purpose::is_a_run)?)?),
+            ),
             [a, b] => {
                 if let Some(exit) = self.externals(context, &evidence, [a, b])? {
                     return Ok(exit);
                 } else if is_system(&evidence, a) || is_system(&evidence, b) {
                     return self.systems(context, &evidence, a, b);
                 }
-                let pair = Pair::of(&evidence, evidence.find_stream(a)?, evidence.find_stream(b)?)?;
+                let pair = Pair::of(
+                    &evidence,
+                    find_run(&evidence, a, Purpose::is_a_run)?,
+                    find_run(&evidence, b, Purpose::is_a_run)?,
+                )?;
                 self.output.print(context, &pair.tables(), &pair)?;
                 Ok(if pair.difference.is_some() { Exit::Done } else { Exit::NotEstablished })
             }
@@ -79,7 +88,7 @@ impl Arguments {
         let all = External::all(evidence, Some(&scoreproof_audit::Readers));
         let sides = names.map(|name| {
             let named = Vec::from_iter(all.iter().filter(|run| name_key(&run.system) == name_key(name)));
-            let id = evidence.find_stream(name).ok().filter(|_| named.is_empty());
+            let id = find_run(evidence, name, Purpose::is_a_run).ok().filter(|_| named.is_empty());
             let runs = named.into_iter().chain(all.iter().filter(|run| Some(run.run) == id));
             Vec::from_iter(runs.filter(|run| self.chosen.has_task(&run.task)))
         });

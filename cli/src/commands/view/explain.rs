@@ -1,11 +1,12 @@
 //! `scoreproof explain`.
 
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Fraction, StreamId};
 use scoreproof_replay::explain::{Citation, Explainer, Grounds, Quoting, Share, find_node, worksheets};
 use scoreproof_replay::table::Table;
 use scoreproof_replay::words::{count, shortened, source};
 use scoreproof_rules::score::{
-    CallSummary, ClaimResult, RatedItem, Reviewers, RunFinding, SpotCheck, Standing, run_of,
+    CallSummary, ClaimResult, RatedItem, Reviewers, RunFinding, SpotCheck, Standing, find_run, run_of,
 };
 use scoreproof_rules::scoring::Scored;
 use scoreproof_rules::{Run, Scorecard};
@@ -25,7 +26,7 @@ const LOSSES_SHOWN: usize = 8;
   scoreproof explain 3f2a S5
   scoreproof explain 3f2a E1 --raw")]
 pub struct Arguments {
-    /// The id of a run, an evaluation or an import, or the start of it
+    /// The run: its id or the start of it, its system's name for the newest, or `latest`
     run: String,
     /// A part, stage, dimension, item or claim, by its id or title [default: the whole score]
     item: Option<String>,
@@ -81,7 +82,7 @@ struct Call<'a> {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let evidence = context.evidence()?;
-        let chosen = evidence.find_stream(&self.run)?;
+        let chosen = find_run(&evidence, &self.run, Purpose::is_a_run)?;
         if let Some(exit) =
             super::wrapped::show(context, &evidence, chosen, Request::Explain(self.item.as_deref()))?
         {

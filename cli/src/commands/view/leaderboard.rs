@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use scoreproof_ledger::task::Mode;
-use scoreproof_ledger::{Error, Evidence, Fraction, StreamId, TaskId};
-use scoreproof_replay::leaderboard::{Conditions, Filter, Leaderboard, State, Summary, Usage, View};
+use scoreproof_ledger::{Evidence, Fraction, StreamId, TaskId};
+use scoreproof_replay::leaderboard::{Conditions, State, Summary, Usage, View};
 use scoreproof_rules::external::External;
 use serde::Serialize;
 
 use super::against;
+use super::filter::Narrowed;
 use super::tables::Output;
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::{progress, terminal};
+use crate::failure::{Exit, Result};
+use crate::terminal;
 
 /// Rank the systems, and list every run
 #[derive(clap::Args)]
@@ -29,28 +30,11 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = views())]
     table: Vec<Vec<View>>,
     #[command(flatten)]
-    chosen: Chosen,
-    /// Keep only this system
-    #[arg(long, value_name = "NAME")]
-    system: Vec<String>,
-    /// Leave out this system
-    #[arg(long, value_name = "NAME")]
-    without: Vec<String>,
+    filter: Narrowed,
     #[command(flatten)]
     against: against::Options,
     #[command(flatten)]
     output: Output,
-}
-
-/// Which tasks and mode a table is about.
-#[derive(clap::Args)]
-pub struct Chosen {
-    /// Keep only this task, by its name or id
-    #[arg(long, value_name = "TASK")]
-    task: Vec<String>,
-    /// Keep only this mode
-    #[arg(long, ignore_case = true, value_parser = ["end-to-end", "stagewise"])]
-    mode: Option<String>,
 }
 
 fn views() -> impl TypedValueParser<Value = Vec<View>> {
@@ -59,38 +43,6 @@ fn views() -> impl TypedValueParser<Value = Vec<View>> {
         let wanted = |name: &str| asked.eq_ignore_ascii_case(name) || asked.eq_ignore_ascii_case("all");
         View::ALL.iter().filter(|(_, name, _)| wanted(name)).map(|(view, ..)| *view).collect()
     })
-}
-
-impl Chosen {
-    pub fn has_task(&self, name: &str) -> bool {
-        self.task.is_empty() || self.task.iter().any(|task| task.trim().eq_ignore_ascii_case(name))
-    }
-
-    pub fn leaderboard(
-        &self,
-        evidence: &Evidence,
-        systems: &[String],
-        without: &[String],
-    ) -> Result<Leaderboard> {
-        let named = |name: &String| {
-            if name.eq_ignore_ascii_case("stagewise") { Mode::Stagewise } else { Mode::EndToEnd }
-        };
-        let mode = self.mode.as_ref().map(named);
-        let filter =
-            Filter { tasks: self.task.clone(), systems: systems.into(), without: without.into(), mode };
-        let index = crate::context::index(evidence);
-        progress::spinner("scoring", || {
-            Leaderboard::of(evidence, &index, &filter, Some(&scoreproof_audit::Readers))
-        })
-        .map_err(|error| match error {
-            Error::UnknownId { what, prefix } => {
-                Failure::new(format!("no run has the {what} `{}`", terminal::one_line(&prefix))).hint(
-                    "`scoreproof leaderboard --table runs` lists the runs, with their systems and tasks",
-                )
-            }
-            error => error.into(),
-        })
-    }
 }
 
 #[derive(Serialize)]
@@ -122,7 +74,7 @@ struct Workflow<'a> {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let evidence = context.evidence_of(&self.paths)?;
-        let mut leaderboard = self.chosen.leaderboard(&evidence, &self.system, &self.without)?;
+        let mut leaderboard = self.filter.leaderboard(&evidence)?;
         leaderboard.against = self.against.read()?;
         against::check(&leaderboard)?;
         let views = if self.table.is_empty() { View::defaults(&leaderboard) } else { self.table.concat() };

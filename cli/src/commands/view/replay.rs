@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, TypedValueParser as _};
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use scoreproof_ledger::catalog::StreamInfo;
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Entry, Evidence, StreamId, layout};
 use scoreproof_replay::diagnostics::{Diagnostics, clock_zero, seconds_between};
 use scoreproof_replay::timeline::{self, Filter, Moment, Narrator, State, Topic, metrics_in_words};
 use scoreproof_replay::words::{count, duration, scope};
-use scoreproof_rules::score::{ClaimResult, Reviewers, run_of};
+use scoreproof_rules::score::{ClaimResult, Reviewers, find_run, run_of};
 use scoreproof_rules::{Run, Scorecard};
 use serde::Serialize;
 
@@ -96,7 +97,7 @@ struct Replay {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let evidence = context.evidence()?;
-        let chosen = evidence.find_stream(&self.run)?;
+        let chosen = find_run(&evidence, &self.run, Purpose::is_a_run)?;
         let id = run_of(&evidence, chosen)?;
         let (_, info) = evidence.stream(id)?;
         let (run, other_entries) = match info.purpose.run() {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use scoreproof_audit::read_profile_file;
-use scoreproof_ledger::event::FindingSource;
+use scoreproof_ledger::event::{FindingSource, Purpose};
 use scoreproof_ledger::task::Mode;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_rules::Scorecard;
 use scoreproof_rules::judge::answer::Verdict;
-use scoreproof_rules::score::{CallSummary, RunFinding, Standing, Workflow};
+use scoreproof_rules::score::{CallSummary, RunFinding, Standing, Workflow, find_run};
 use scoreproof_rules::scoring::Scored;
 use serde::Serialize;
 
@@ -24,7 +24,7 @@ use crate::words::count;
   scoreproof score 3f2a
   scoreproof score 3f2a --ledger evidence.zip --json")]
 pub struct Arguments {
-    /// The id of a run, an evaluation or an import, or the start of it
+    /// The run: its id or the start of it, its system's name for the newest, or `latest`
     run: String,
     /// Show every item's rating too
     #[arg(long)]
@@ -54,7 +54,7 @@ struct Composed {
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let evidence = context.evidence()?;
-        let id = evidence.find_stream(&self.run)?;
+        let id = find_run(&evidence, &self.run, Purpose::is_a_run)?;
         if self.profile.is_none()
             && let Some(exit) =
                 super::wrapped::show(context, &evidence, id, Request::Score { items: self.items })?
@@ -137,6 +137,13 @@ fn render(Shown { card, workflow }: &Shown, items: bool) -> String {
     for (label, claims) in [("claims met", judged(Verdict::Met)), ("unmet", judged(Verdict::Unmet))] {
         facts.extend((!claims.is_empty()).then(|| (label, claims.join(" "))));
     }
+    facts.extend(
+        card.calls
+            .iter()
+            .filter(|_| card.exact.is_some())
+            .flat_map(call_notes)
+            .map(|note| ("on the way", note)),
+    );
     facts.extend(card.other_evaluations.iter().map(|id| ("also judged", id.short())));
     let mut text = terminal::table(&[], facts.into_iter().map(|(label, fact)| vec![label.into(), fact]), &[]);
 
@@ -159,7 +166,7 @@ fn render(Shown { card, workflow }: &Shown, items: bool) -> String {
         .findings
         .iter()
         .map(finding)
-        .chain(card.calls.iter().flat_map(call_notes))
+        .chain(card.calls.iter().filter(|_| card.exact.is_none()).flat_map(call_notes))
         .chain(spot_checks)
         .collect();
     text + if notes.is_empty() { "" } else { "\n" }

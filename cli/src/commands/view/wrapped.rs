@@ -197,7 +197,7 @@ impl Reply {
             .asked
             .as_ref()
             .map(|turns| String::from_iter(turns.iter().map(|turn| quote(&turn.role, &turn.text))));
-        let rating = self.is_judges.then(|| format!("  rating: {}\n", self.verdict())).unwrap_or_default();
+        let rating = if self.is_judges { format!("  rating: {}\n", self.verdict()) } else { String::new() };
         let asked = asked.unwrap_or("  the request is withheld\n".into());
         format!(
             "\ncall {} to {}\n{asked}{}{rating}",

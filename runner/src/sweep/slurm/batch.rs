@@ -118,7 +118,7 @@ impl Batch {
     pub fn stream(&self, index: usize) -> Result<Option<StreamInfo>> {
         match read(&self.path(index, "json")) {
             Ok(Order { id, opened_seq, opened, key, purpose }) => {
-                Ok(Some(StreamInfo { id, opened_seq, opened, key, purpose, seal: None }))
+                Ok(Some(StreamInfo { id, opened_seq, opened, key, purpose, seal: None, retraction: None }))
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound && self.folder.is_dir() => Ok(None),
             Err(error) => Err(error).at(self.path(index, "json")),
