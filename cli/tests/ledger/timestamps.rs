@@ -31,7 +31,7 @@ fn openssl(user: &User, arguments: &str) -> crate::support::Output {
 fn authority(key: &str, digest: &str) -> User {
     let folder = User::new();
     folder.write("tsa.cnf", format!("{CONFIG}signer_digest = {digest}\n"));
-    let new = format!("req -x509 -nodes -days 2 -newkey {key}");
+    let new = format!("req -x509 -nodes -days 2 -{digest} -newkey {key}");
     openssl(&folder, &format!("{new} -subj /CN=root -keyout root.key -out root.pem")).exits(0);
     let usage = "-addext basicConstraints=CA:FALSE -addext extendedKeyUsage=critical,timeStamping";
     openssl(
@@ -51,7 +51,12 @@ fn trusting(authority: &User, file: &str) -> Authorities {
 #[test]
 #[ignore = "needs openssl"]
 fn openssl_stamps_our_requests_and_accepts_what_we_keep() {
-    for (key, digest) in [("rsa:2048", "sha512"), ("ec -pkeyopt ec_paramgen_curve:P-256", "sha256")] {
+    // The last is FreeTSA's kind.
+    for (key, digest) in [
+        ("rsa:2048", "sha512"),
+        ("ec -pkeyopt ec_paramgen_curve:P-256", "sha256"),
+        ("ec -pkeyopt ec_paramgen_curve:P-384", "sha512"),
+    ] {
         let (user, tsa) = (User::new(), Arc::new(authority(key, digest)));
         let serving = tsa.clone();
         let url = mock(move |request| {

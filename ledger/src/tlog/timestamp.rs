@@ -15,12 +15,13 @@ use jiff::Timestamp;
 use rustls_pki_types::pem::PemObject as _;
 use rustls_pki_types::{CertificateDer, UnixTime};
 use sha2::Digest as _;
-use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage};
+use webpki::{EndEntityCert, KeyUsage};
 use x509_cert::Certificate;
 use x509_cert::ext::Extensions;
 use x509_cert::ext::pkix::{ExtendedKeyUsage, SubjectKeyIdentifier};
 use x509_cert::spki::AlgorithmIdentifierOwned;
 
+use super::algorithms::ALGORITHMS;
 use crate::Sha256;
 
 const TST_INFO: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.9.16.1.4");
@@ -151,8 +152,7 @@ impl Authorities {
         let anchors: Vec<_> = self.0.iter().flat_map(webpki::anchor_from_trusted_cert).collect();
         let (time, usage) = (UnixTime::since_unix_epoch(time), KeyUsage::required(TIME_STAMPING.as_bytes()));
         Ok(EndEntityCert::try_from(&own).is_ok_and(|own| {
-            own.verify_for_usage(ALL_VERIFICATION_ALGS, &anchors, &token.chain, time, usage, None, None)
-                .is_ok()
+            own.verify_for_usage(&ALGORITHMS, &anchors, &token.chain, time, usage, None, None).is_ok()
         }))
     }
 }
@@ -218,9 +218,7 @@ impl Token {
         let signature = self.signer.signature.as_bytes();
         let holds = value(rfc5911::ID_MESSAGE_DIGEST) == Some(&digest)
             && value(rfc5911::ID_CONTENT_TYPE) == Some(TST_INFO.as_bytes())
-            && ALL_VERIFICATION_ALGS
-                .iter()
-                .any(|&kind| own.verify_signature(kind, &signed, signature).is_ok());
+            && ALGORITHMS.iter().any(|&kind| own.verify_signature(kind, &signed, signature).is_ok());
         holds.then_some(()).ok_or(TimestampError::BadSignature)
     }
 }
