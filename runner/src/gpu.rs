@@ -3,9 +3,8 @@
 //! A lease is a lock on a file that every user of the machine shares. It ends with its process.
 
 use std::ffi::OsStr;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::{OpenOptionsExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
 use nvml_wrapper::{Device, Nvml};
@@ -56,8 +55,7 @@ impl Settings {
     pub fn from_environment() -> Self {
         Self {
             library: std::env::var_os("SCOREPROOF_NVML_LIBRARY").map(Into::into),
-            // Not `TMPDIR`, which differs from user to user and from job to job.
-            leases: std::env::var_os("SCOREPROOF_GPU_LEASES").map_or("/tmp".into(), Into::into),
+            leases: crate::machine::shared_folder(),
             visible: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         }
     }
@@ -176,10 +174,7 @@ fn consider(
 }
 
 fn lock(path: &Path) -> io::Result<Option<File>> {
-    if let Ok(created) = File::create_new(path) {
-        created.set_permissions(Permissions::from_mode(0o644))?;
-    }
-    let file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
+    let file = crate::machine::shared_file(path, false)?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(std::fs::TryLockError::WouldBlock) => Ok(None),

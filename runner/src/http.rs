@@ -11,10 +11,14 @@ use reqwest::redirect::Policy;
 const USER_AGENT: &str = concat!("scoreproof/", env!("CARGO_PKG_VERSION"));
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 pub(crate) fn async_builder() -> reqwest::ClientBuilder {
     // It fails only where a provider is already installed.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = cryptography().install_default();
     reqwest::Client::builder()
         .user_agent(USER_AGENT)
         .redirect(Policy::none())

@@ -14,6 +14,7 @@ pub mod gateway;
 pub mod gpu;
 pub mod http;
 pub mod judge;
+mod machine;
 pub mod presets;
 pub mod recorder;
 pub mod remote;

@@ -55,6 +55,13 @@ pub fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+fn waiting_script(user: &User) -> String {
+    let shared = user.path("shared").display().to_string();
+    format!(
+        "env; env >{shared}/part; mv {shared}/part {shared}/env; until [ -e {shared}/done ]; do sleep 0.05; done; "
+    )
+}
+
 pub struct Served {
     pub user: User,
     pub environment: BTreeMap<String, String>,
@@ -76,13 +83,23 @@ impl Served {
 
     /// The agent runs `afterwards` once the test is done.
     pub fn in_run(user: User, web: &Web, arguments: &[&str], afterwards: &str) -> Self {
-        user.write("shared/.keep", "");
-        let shared = user.path("shared").display().to_string();
-        let script = format!(
-            "env; env >{shared}/part; mv {shared}/part {shared}/env; until [ -e {shared}/done ]; do sleep 0.05; done; {afterwards}"
+        let script = waiting_script(&user) + afterwards;
+        Self::waiting(user, web, &[arguments, &["--", "sh", "-c", &script]].concat())
+    }
+
+    /// The agent is a preset with these `keys`.
+    pub fn in_preset(user: User, web: &Web, keys: &str) -> Self {
+        user.write(
+            "mine.toml",
+            format!("program = 'sh'\narguments = ['-c', '{}']\n{keys}", waiting_script(&user)),
         );
-        let mut command = run_command(&user, web, arguments);
-        command.args(["--write", "shared", "--budget", "5m", "--", "sh", "-c", &script]);
+        Self::waiting(user, web, &["--agent", "mine.toml"])
+    }
+
+    fn waiting(user: User, web: &Web, arguments: &[&str]) -> Self {
+        user.write("shared/.keep", "");
+        let mut command =
+            run_command(&user, web, &[&["--write", "shared", "--budget", "5m"], arguments].concat());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let variables = wait_for(|| {
             assert!(

@@ -40,7 +40,7 @@ fn a_system_with_no_usage_log_gets_exact_totals_and_never_the_key() {
 fn wishes_that_cannot_be_kept_are_refused_before_the_run() {
     let web = provider();
     for (network, arguments, words) in [
-        ("", &[][..], "--allow-model"),
+        ("confine = true", &[][..], "--allow-model"),
         ("models = [\"m\"]", &["--allow-model", "bigger"], "`bigger` is not among them"),
         ("confine = true", &["--isolation", "none"], "--network open"),
         ("", &["--allow-host", "example.org"], "--network confined"),

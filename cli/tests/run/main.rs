@@ -9,6 +9,7 @@ mod keeping;
 mod lab;
 mod leaks;
 mod own_view;
+mod prepared_home;
 mod recorder;
 mod recovery;
 mod scale;

@@ -61,7 +61,17 @@ impl User {
         command.args(arguments).current_dir(self.path("")).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.env("HOME", self.home()).env("SCOREPROOF_HOME", self.home());
+        // What all users of a machine share would otherwise pile up in `/tmp`.
+        command.env("SCOREPROOF_GPU_LEASES", env!("CARGO_TARGET_TMPDIR"));
         command
+    }
+
+    /// Makes `folder` a Git repository, with all its files in a commit.
+    pub fn commit(&self, folder: &str) {
+        let script = "git init -q; git add .; git -c user.name=A -c user.email=a@example.org commit -qm All";
+        let mut shell = Command::new("sh");
+        Output::of(shell.args(["-ec", script]).current_dir(self.path(folder)).env("HOME", self.home()), "")
+            .exits(0);
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {

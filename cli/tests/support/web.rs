@@ -3,6 +3,7 @@
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 #[derive(Clone, Debug)]
 pub struct Asked {
@@ -10,6 +11,7 @@ pub struct Asked {
     pub line: String,
     headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    pub time: Instant,
 }
 
 impl Asked {
@@ -33,6 +35,11 @@ impl Answer {
         let body = body.as_ref();
         self.head(status, kind, &format!("content-length: {}", body.len()));
         let _ = self.0.write_all(body);
+    }
+
+    /// A reply with one header of its own, and no body.
+    pub fn bare(mut self, status: u16, header: &str) {
+        self.head(status, "text/plain", &format!("{header}\r\ncontent-length: 0"));
     }
 
     pub fn json(self, body: impl ToString) {
@@ -96,7 +103,8 @@ fn read(stream: &TcpStream) -> Option<Asked> {
     let line = lines.next()?.rsplit_once(' ')?.0.to_owned();
     let header =
         |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into()));
-    let mut asked = Asked { line, headers: lines.filter_map(header).collect(), body: Vec::new() };
+    let mut asked =
+        Asked { line, headers: lines.filter_map(header).collect(), body: Vec::new(), time: Instant::now() };
     asked.body = vec![0; asked.header("content-length").map_or(0, |length| length.parse().unwrap())];
     input.read_exact(&mut asked.body).ok().map(|()| asked)
 }

@@ -55,8 +55,10 @@ impl Confinement {
             UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?).map(|door| (door, *port))
         };
         let door = self.door.as_ref().map(connect).transpose()?;
-        let refused =
-            |error: io::Error| io::Error::other(format!("no network namespace can be made: {error}"));
+        let refused = |error: io::Error| {
+            let remedy = crate::sandbox::apparmor::remedy().unwrap_or_default();
+            io::Error::other(format!("no network namespace can be made: {error}{remedy}"))
+        };
         crate::sandbox::mounts::unshare(UnshareFlags::NEWNET)
             .and_then(|()| raise_loopback())
             .map_err(refused)?;

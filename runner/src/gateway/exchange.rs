@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use hyper::body::Bytes;
-use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue, VIA};
+use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION, VIA};
 use hyper::{Method, StatusCode};
 use reqwest::Url;
 use scoreproof_ledger::BlobId;
@@ -77,6 +77,8 @@ pub(crate) struct Exchange<'a> {
     key: Secrets,
     answer: GatewayAnswered,
     redactions: Vec<Redactions>,
+    /// Where the reply redirects to, which no caller is told.
+    pub location: Option<String>,
     /// What has come so far, scrubbed.
     pub reply: Vec<u8>,
 }
@@ -156,6 +158,7 @@ impl<'a> Exchange<'a> {
             key,
             answer,
             redactions: Vec::new(),
+            location: None,
             reply: Vec::new(),
         })
     }
@@ -170,13 +173,24 @@ impl<'a> Exchange<'a> {
         self.answer.status = Some(response.status().as_u16());
         self.answer.usage.take_if(|_| !response.status().is_success());
         let mut headers = passing(std::mem::take(response.headers_mut()));
+        let location = headers.remove(LOCATION).filter(|_| response.status().is_redirection());
+        self.location = location.and_then(|location| location.to_str().ok().map(Into::into));
         let telling = headers.iter().filter(|(_, value)| !self.key.scrub(value.as_bytes()).1.0.is_empty());
         let telling: Vec<_> = telling.map(|(name, _)| name.clone()).collect();
-        telling.into_iter().chain([hyper::header::LOCATION]).for_each(|name| drop(headers.remove(name)));
+        telling.into_iter().for_each(|name| drop(headers.remove(name)));
         let id = ["request-id", "x-request-id"].iter().find_map(|name| headers.get(*name)?.to_str().ok());
         self.answer.request_id = id.map(|id| format!("{id:.200}"));
         *response.headers_mut() = headers;
         Ok(response)
+    }
+
+    /// For a request that an earlier reply answers.
+    pub fn answer_without_sending(&mut self) {
+        self.answer.status = Some(StatusCode::OK.as_u16());
+    }
+
+    pub fn without_key(&self, bytes: &[u8]) -> Vec<u8> {
+        self.key.scrub(bytes).0
     }
 
     /// Adds the next bytes of the reply to `pending`, and says whether there were any.

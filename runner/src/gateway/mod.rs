@@ -4,6 +4,7 @@
 //! exchange. It serves on threads of its own, and hands its records to whoever writes the stream:
 //! a request is durable before it is sent, and a reply before its caller sees the end of it.
 
+mod certificates;
 #[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]
 mod confine;
 mod exchange;
@@ -22,6 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+pub(crate) use certificates::ROOTS_VARIABLES;
 pub use confine::Confinement;
 pub use reqwest::Url;
 use scoreproof_ledger::StreamWriter;
@@ -62,6 +64,9 @@ impl Gateway {
         let (address, _within) = (listener.local_addr()?, runtime.enter());
         let server = Arc::new(Server::new(settings, sender, ringer).map_err(io::Error::other)?);
         server.note(server.settings.rules());
+        if let Some(folder) = server.settings.kept_searches.clone() {
+            runtime.spawn_blocking(move || search::remove_expired(&folder));
+        }
         let confinement = match server.settings.confined {
             true => Some(Confinement::open(server.clone(), address.port())?),
             false => server.clone().serve(listener).map(|()| None)?,
@@ -105,8 +110,17 @@ impl Gateway {
             {
                 variables.extend([(name.into(), value.into()), (name.to_lowercase(), value.into())]);
             }
+            // Its libraries take a proxy's refusal for an error, and would not turn to a prepared home's cache.
+            if !settings.hosts.iter().any(|named| named.admits("huggingface.co", 443)) {
+                variables.push(("HF_HUB_OFFLINE".into(), "1".into()));
+            }
         }
         variables
+    }
+
+    /// In PEM, the roots that a confined agent must trust.
+    pub(crate) fn roots(&self) -> Option<String> {
+        Some(self.server.certificates.as_ref()?.roots(!self.server.settings.hosts.is_empty()))
     }
 
     pub fn confinement(&self) -> Option<Confinement> {

@@ -1,19 +1,25 @@
-//! An ordinary HTTP proxy, through which a confined agent reaches the named hosts and no others.
+//! An ordinary HTTP proxy, through which a confined agent reaches the named hosts, the filtered search
+//! services at their own addresses, and nothing else.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::{IntoResponse as _, Response};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use futures_util::FutureExt as _;
+use hyper::body::Incoming;
 use hyper::header::{PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
 use hyper::{Method, StatusCode};
 use hyper_util::rt::TokioIo;
 use scoreproof_ledger::event::{GatewayConnected, Service};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
 
 use super::exchange::passing;
 use super::server::{Refusal, Server, read_body};
+use super::settings::SEARCH_HOSTS;
 use super::{base_variable, default_url};
 
 pub(crate) const USER: &str = "scoreproof";
@@ -30,12 +36,19 @@ pub async fn answer(server: Arc<Server>, request: Request) -> Response {
         return ([(PROXY_AUTHENTICATE, "Basic realm=\"scoreproof\"")], refusal).into_response();
     }
     let port = uri.port_u16().unwrap_or(if tunnel || uri.scheme_str() == Some("https") { 443 } else { 80 });
-    let mut services = server.settings.upstreams.keys().copied();
-    let service = services.find(|&service: &Service| default_url(service).host_str() == Some(&host));
-    if let Some(service) = service.filter(|service| !tunnel && !service.is_model()) {
-        let path = uri.path_and_query().map_or("/", |path| path.as_str());
-        return server.forward(service, None, path, request).await;
-    } else if !server.settings.hosts.iter().any(|named| named.admits(&host, port)) {
+    let is_named = server.settings.hosts.iter().any(|named| named.admits(&host, port));
+    let search = SEARCH_HOSTS.into_iter().find(|(own, _)| *own == host).map(|(_, service)| service);
+    if let Some(service) = search.filter(|service| server.settings.upstreams.contains_key(service)) {
+        if !tunnel {
+            return search_at(server, service, request).await;
+        } else if let Some(certificates) = server.certificates.as_ref().filter(|_| !is_named) {
+            tokio::spawn(answer_in_tunnel(server.clone(), certificates.acceptor.clone(), service, request));
+            return Response::new(Body::empty());
+        }
+    }
+    if !is_named {
+        let mut services = server.settings.upstreams.keys().copied();
+        let service = services.find(|&service| default_url(service).host_str() == Some(&host));
         let reason = match service {
             Some(service) => format!("reach it at ${}", base_variable(service)),
             None => "this task's network does not reach that host".into(),
@@ -48,6 +61,21 @@ pub async fn answer(server: Arc<Server>, request: Request) -> Response {
     relayed.unwrap_or_else(|reason| {
         Refusal(StatusCode::BAD_GATEWAY, format!("{host}:{port} did not answer: {reason}")).into_response()
     })
+}
+
+async fn search_at(server: Arc<Server>, service: Service, request: Request) -> Response {
+    let path = request.uri().path_and_query().map_or("/", |path| path.as_str()).to_owned();
+    server.forward(service, None, &path, request).await
+}
+
+/// Stands at the tunnel's far end as the service. A client that does not trust the certificate says so itself.
+async fn answer_in_tunnel(server: Arc<Server>, acceptor: TlsAcceptor, service: Service, request: Request) {
+    let Ok(inside) = hyper::upgrade::on(request).await else { return };
+    let Ok(inside) = acceptor.accept(TokioIo::new(inside)).await else { return };
+    let answer = hyper::service::service_fn(|request: Request<Incoming>| {
+        search_at(server.clone(), service, request.map(Body::new)).map(Ok::<_, Infallible>)
+    });
+    let _ = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(inside), answer).await;
 }
 
 fn password(request: &Request) -> Option<String> {

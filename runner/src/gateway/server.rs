@@ -18,8 +18,10 @@ use scoreproof_ledger::{BlobId, Event};
 use serde_json::json;
 use tokio::sync::{Semaphore, oneshot, watch};
 
+use super::certificates::Certificates;
 use super::exchange::{Call, OWN_VIA};
 use super::records::{Content, Record};
+use super::settings::SEARCH_HOSTS;
 use super::{Settings, models, proxy, search};
 
 /// More wait their turn.
@@ -32,6 +34,9 @@ const MAX_NOTES: usize = 1000;
 pub struct Server {
     pub settings: Arc<Settings>,
     pub client: reqwest::Client,
+    pub adaptations: models::Adaptations,
+    /// Only where the settings confine.
+    pub certificates: Option<Certificates>,
     pub exchanges: AtomicU64,
     pub stopping: watch::Sender<bool>,
     records: mpsc::Sender<Record>,
@@ -67,8 +72,11 @@ impl Server {
         settings: Arc<Settings>,
         records: mpsc::Sender<Record>,
         ringer: UnixStream,
-    ) -> reqwest::Result<Self> {
+    ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+        let hosts = SEARCH_HOSTS.map(|(host, _)| host.into());
         Ok(Self {
+            adaptations: models::Adaptations::default(),
+            certificates: settings.confined.then(|| Certificates::generate(hosts.into())).transpose()?,
             settings,
             client: crate::http::async_builder().build()?,
             exchanges: AtomicU64::new(0),

@@ -1,11 +1,13 @@
 //! Where a gateway forwards to, with which keys, and by which rules.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use regex::Regex;
 use reqwest::Url;
+use scoreproof_ledger::Home;
 use scoreproof_ledger::event::{GatewayStarted, Service};
 use scoreproof_ledger::task::{Backend, ForbiddenSource, Host};
 
@@ -43,6 +45,15 @@ pub fn default_url(service: Service) -> Url {
     Url::parse(url).expect("these are addresses")
 }
 
+/// The hosts at which programs look for the search services.
+pub(super) const SEARCH_HOSTS: [(&str, Service); 5] = [
+    ("api.openalex.org", Service::Openalex),
+    ("api.semanticscholar.org", Service::SemanticScholar),
+    ("arxiv.org", Service::Arxiv),
+    ("export.arxiv.org", Service::Arxiv),
+    ("www.arxiv.org", Service::Arxiv),
+];
+
 /// An upstream's address is recorded, so it may hold nothing secret.
 pub fn parse_url(text: &str) -> Result<Url, String> {
     let plain = |url: &Url| {
@@ -62,6 +73,12 @@ pub struct Settings {
     pub attests: bool,
     /// Empty to let any model through.
     pub models: Vec<String>,
+    /// For the name of a model that a system's source fixes, the pinned one that answers in its place.
+    pub model_aliases: BTreeMap<String, String>,
+    /// A setting that a model refuses is changed, and the request sent again.
+    pub adapts: bool,
+    /// Where the search services' replies are kept, to answer the same query again.
+    pub kept_searches: Option<PathBuf>,
     pub cutoff: Option<Date>,
     pub forbidden: Vec<ForbiddenSource>,
     pub confined: bool,
@@ -129,6 +146,9 @@ impl Settings {
             others: Vec::new(),
             attests: false,
             models: Vec::new(),
+            model_aliases: BTreeMap::new(),
+            adapts: false,
+            kept_searches: None,
             cutoff: None,
             forbidden: Vec::new(),
             confined: false,
@@ -137,6 +157,11 @@ impl Settings {
             evaluator_only: true,
             token,
         }
+    }
+
+    /// With searches answered again from what `home` has kept of earlier ones.
+    pub fn keeping_searches(self, home: &Home) -> Self {
+        Self { kept_searches: Some(home.cache.join("searches")), ..self }
     }
 
     /// What must stay out of the record, by name.

@@ -2,6 +2,7 @@
 //!
 //! A preset is a TOML file. Its arguments, variables and files are templates.
 
+mod checkout;
 mod skills;
 pub mod tokens;
 
@@ -12,6 +13,8 @@ use minijinja::{Environment, UndefinedBehavior, context};
 use scoreproof_fixtures::presets::PRESETS;
 use scoreproof_ledger::tree::{is_safe_path, is_within};
 use serde::Deserialize;
+
+pub(crate) use self::checkout::Checkout;
 
 const MAX_PRESET_BYTES: u64 = 1 << 20;
 
@@ -25,6 +28,12 @@ pub enum Error {
     NoSkills { preset: String, skill: String },
     #[error("the skills in {} cannot be used: {reason}", folder.display())]
     BadSkills { folder: PathBuf, reason: String },
+    #[error("the preset `{preset}` needs a checkout of its system, which holds `{file}`")]
+    NoCheckout { preset: String, file: String },
+    #[error("the checkout in {} cannot be used: {reason}", folder.display())]
+    BadCheckout { folder: PathBuf, reason: String },
+    #[error("the home of `{preset}` could not be prepared: {reason}")]
+    Unprepared { preset: String, reason: String },
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -43,6 +52,8 @@ pub struct Preset {
     /// The first message, made from the task's `prompt`.
     pub prompt: Option<String>,
     pub model: Option<String>,
+    /// Names of models that the system's source fixes. The gateway sends those requests to `model`.
+    pub model_aliases: Vec<String>,
     pub effort: Option<String>,
     pub context_tokens: Option<u64>,
     pub base_url: Option<String>,
@@ -52,6 +63,15 @@ pub struct Preset {
     pub environment: BTreeMap<String, String>,
     /// Written in the agent's home before it starts.
     pub files: BTreeMap<String, String>,
+    /// A file by which a checkout of the system is known. It runs from a copy of that, in its home.
+    pub checkout_holds: Option<String>,
+    /// The operator's checkouts, of this system and of others.
+    #[serde(skip)]
+    pub checkouts: Vec<PathBuf>,
+    /// The folder of skills in its checkout.
+    pub checkout_skills: Option<String>,
+    /// A shell script that fills its home once, with the network open, for all runs to copy.
+    pub prepare: Option<String>,
     /// Where skills go in the agent's home.
     pub skills_home: Option<String>,
     /// A skill that it cannot run without.
@@ -142,6 +162,10 @@ impl Preset {
         } else if let Some(path) = self.files.keys().chain(&self.skills_home).find(|path| !is_safe_path(path))
         {
             Err(format!("`{path}` must be a path inside the agent's home"))
+        } else if let Some(path) =
+            self.checkout_holds.iter().chain(&self.checkout_skills).find(|path| !is_safe_path(path))
+        {
+            Err(format!("`{path}` must be a path inside the checkout"))
         } else if let Some(path) =
             self.logs.iter().chain(self.outputs.values()).find(|path| !under(path, &["home", "workspace"]))
         {

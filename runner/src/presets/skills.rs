@@ -28,7 +28,9 @@ impl Preset {
     /// Otherwise each skill at any depth is copied under its folder's name.
     pub(crate) fn skill_files(&self) -> Result<BTreeMap<String, PathBuf>, Error> {
         let missing = |skill: &String| Error::NoSkills { preset: self.name.clone(), skill: skill.clone() };
-        let Some(folder) = &self.skills else {
+        let own =
+            self.checkout_folder()?.zip(self.checkout_skills.as_ref()).map(|(root, own)| root.join(own));
+        let Some(folder) = &self.skills.clone().or(own) else {
             return self.skill.as_ref().map_or(Ok(BTreeMap::new()), |skill| Err(missing(skill)));
         };
         let unusable = |reason: &dyn std::fmt::Display| Error::BadSkills {

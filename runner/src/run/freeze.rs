@@ -14,6 +14,7 @@ use super::installed::{self, is_installed};
 use super::journal::Journal;
 use super::listing::{Found, Listing, readable};
 use super::pending::Pending;
+use super::prepared_home::is_untouched;
 use super::workspace::Workspace;
 use super::{Limits, terminal};
 use crate::presets::tokens::Counter;
@@ -107,9 +108,16 @@ fn strays_beside(
     let not_work =
         pending.not_work.iter().map(|path| home.join(path)).chain(installed::beside_packages(&home));
     let known: BTreeSet<_> = given.map(|path| workspace.root.join(path)).chain(not_work).collect();
+    let is_prepared = |path: &Path| {
+        let original = pending.prepared_home.as_ref().zip(path.strip_prefix(&home).ok());
+        original.is_some_and(|(prepared, within)| is_untouched(path, &prepared.join(within)))
+    };
     let is_new = |entry: &walkdir::DirEntry| {
         let path = entry.path();
-        !(listed.contains(path) || known.contains(path) || entry.file_type().is_dir() && is_installed(path))
+        !(listed.contains(path)
+            || known.contains(path)
+            || is_prepared(path)
+            || entry.file_type().is_dir() && is_installed(path))
     };
     // An empty file holds no work, and one that cannot be looked at may.
     let holds_work = |top: &PathBuf| {

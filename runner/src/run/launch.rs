@@ -11,7 +11,9 @@ use super::environment::Environment;
 use super::folder::RunFolder;
 use super::options::{missing_script, script_index};
 use super::prepare::Stamp;
+use super::prepared_home::PreparedHome;
 use super::{Agent, Error, Isolation, Options, Result};
+use crate::presets::{Checkout, Preset};
 use crate::sandbox::{self, Sandbox};
 use crate::secrets::Secrets;
 
@@ -30,6 +32,7 @@ pub struct Launch<'a> {
     pub(super) binary_hash: BlobId,
     /// A preset's version, and the hash of its program.
     pub(super) identity: Option<(Option<String>, BlobId)>,
+    pub(super) prepared_home: Option<PreparedHome>,
     /// Of those two programs.
     pub(super) stamps: Vec<Stamp>,
     /// What the operator and the preset add to the runner's own.
@@ -66,7 +69,13 @@ impl<'a> Launch<'a> {
                 key.map(|entry| entry.path()).into_iter().chain([ledger_root.join(layout::CATALOG)]);
             launch.try_wrapper(private.chain(task_folders.iter().map(|folder| folder.join("task.toml"))))?;
         }
-        launch.ask_version().map(|()| launch)
+        if let Agent::Preset(preset) = &options.agent {
+            let checkout = preset.checkout()?;
+            checkout.as_ref().map(|checkout| outside(&checkout.folder, &launch.hidden)).transpose()?;
+            launch.ask_version(preset, checkout.as_ref())?;
+            launch.prepared_home = PreparedHome::of(&launch, preset, checkout.as_ref())?;
+        }
+        Ok(launch)
     }
 
     fn resolve(
@@ -131,6 +140,7 @@ impl<'a> Launch<'a> {
             runs_folder,
             binary_hash,
             identity,
+            prepared_home: None,
             stamps,
             environment,
             readable,
@@ -174,6 +184,10 @@ impl<'a> Launch<'a> {
         }
     }
 
+    pub(super) fn hides(&self, path: &Path) -> bool {
+        self.hidden.iter().any(|hidden| path.starts_with(hidden))
+    }
+
     /// Runs a short command as the agent would be run, in a folder that is then removed.
     fn trial(&self, command: Vec<String>) -> Result<sandbox::Output> {
         let (options, runs_folder) = (self.options, &self.runs_folder);
@@ -203,8 +217,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Finds what a preset's receipt says about its program.
-    fn ask_version(&mut self) -> Result<()> {
-        let Agent::Preset(preset) = &self.options.agent else { return Ok(()) };
+    fn ask_version(&mut self, preset: &Preset, checkout: Option<&Checkout>) -> Result<()> {
         let mut version = None;
         if !preset.version_arguments.is_empty() {
             let output = self.trial([self.command.as_slice(), &preset.version_arguments].concat())?;
@@ -214,6 +227,12 @@ impl<'a> Launch<'a> {
                 return Err(sandbox::Error::NotStarted { program: preset.program.clone(), reason }.into());
             }
             version = text(&output.stdout).lines().next().map(|line| format!("{line:.200}"));
+        }
+        if let Some(Checkout { commit, .. }) = checkout {
+            version = Some(format!(
+                "commit {commit}{}",
+                version.map_or(String::new(), |own| format!(", on {own}"))
+            ));
         }
         let program = self.stamps.push_mut(Stamp::take(preset.real_program(Path::new(&self.command[0]))));
         self.identity = Some((version, BlobId::of_file(&program.path).at(&program.path)?));

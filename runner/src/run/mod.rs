@@ -19,6 +19,7 @@ mod paths;
 mod pending;
 mod perform;
 mod prepare;
+mod prepared_home;
 mod recording;
 mod recovery;
 pub(crate) mod slots;
@@ -97,6 +98,8 @@ pub enum Progress<'a> {
         files: usize,
         bytes: u64,
     },
+    /// A preset's home is being made in this folder, where later runs will find it.
+    PreparingHome(&'a Path),
     Started {
         run: StreamId,
         stage: Option<&'a str>,

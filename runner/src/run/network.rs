@@ -2,7 +2,7 @@
 //!
 //! The gateway takes over the keys and base addresses that the agent would have been given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, OnceLock};
 
@@ -11,6 +11,7 @@ use scoreproof_ledger::event::Service;
 use scoreproof_ledger::task::{Host, TaskPackage, Wording};
 use scoreproof_ledger::{At as _, json};
 
+use super::folder::RunFolder;
 use super::{Agent, Isolation, Launch, Options, Result};
 use crate::gateway::{self, Confinement, Gateway, KEY_VARIABLES, Key, Settings, Token, Upstream};
 use crate::presets::Preset;
@@ -41,7 +42,7 @@ pub enum NetworkError {
     CannotConfine(String),
     #[error("this task pins the models to {pinned}, and `{model}` is not among them")]
     OtherModel { model: String, pinned: String },
-    #[error("the gateway lets only pinned models through, and none is pinned")]
+    #[error("a confined agent may call only pinned models, and none is pinned")]
     NoModel,
     #[error("the gateway needs the address of the model API that `{0}` calls")]
     NoUpstream(String),
@@ -86,7 +87,12 @@ pub(super) fn settings(
 ) -> Result<Option<Arc<Settings>>, NetworkError> {
     let (task, selecting) = (&package.task, &launch.options.network);
     let rules = &task.resources.network;
+    let aliases = preset(launch.options).into_iter().flat_map(|preset| {
+        preset.model_aliases.iter().filter_map(|alias| Some((alias.clone(), preset.model.clone()?)))
+    });
+    let model_aliases = BTreeMap::from_iter(aliases);
     if rules.is_open()
+        && model_aliases.is_empty()
         && (Network { confine: selecting.confine.filter(|confine| *confine), ..selecting.clone() })
             == Network::default()
     {
@@ -114,24 +120,26 @@ pub(super) fn settings(
             }
         }
     }
-    if models.is_empty() && upstreams.keys().any(|service| service.is_model()) {
+    // Some models search the web by themselves.
+    if confined && models.is_empty() && upstreams.keys().any(|service| service.is_model()) {
         return Err(NetworkError::NoModel);
     } else if models.len().max(selecting.hosts.len()) > 100 || models.iter().any(|model| model.len() > 200) {
         return Err(NetworkError::TooMany);
     }
     let wording = package.blobs.get(task.wording).and_then(|bytes| json::parse::<Wording>(bytes).ok());
-    Ok(Some(Arc::new(Settings {
-        others: Vec::new(),
-        attests: false,
+    let settings = Settings {
         upstreams,
         models,
+        model_aliases,
+        adapts: preset(launch.options).is_some(),
         cutoff: task.literature_cutoff,
         forbidden: wording.expect("a loaded task has its wording").forbidden,
         confined,
         hosts: rules.hosts.iter().chain(&selecting.hosts).filter(|_| confined).cloned().collect(),
         evaluator_only: !task.paper_derived.is_empty(),
-        token: Token::generate(),
-    })))
+        ..Settings::open([], Token::generate())
+    };
+    Ok(Some(Arc::new(settings.keeping_searches(&launch.home))))
 }
 
 /// A model's API is there only if the agent was given its key or its address.
@@ -195,7 +203,12 @@ pub(super) fn redirected(options: &Options, gateway: Option<&Gateway>) -> Option
 }
 
 /// Takes the keys out of `sandbox`, and points it at the gateway.
-pub(super) fn route(options: &Options, gateway: &Gateway, sandbox: &mut Sandbox) {
+pub(super) fn route(
+    options: &Options,
+    gateway: &Gateway,
+    folder: &RunFolder,
+    sandbox: &mut Sandbox,
+) -> Result<()> {
     hide_keys(options, &mut sandbox.environment);
     sandbox.environment.extend(gateway.environment());
     sandbox.confinement = gateway.confinement();
@@ -205,4 +218,10 @@ pub(super) fn route(options: &Options, gateway: &Gateway, sandbox: &mut Sandbox)
             .iter()
             .for_each(|name| _ = sandbox.environment.entry((*name).into()).or_insert(model.clone()));
     }
+    let Some(roots) = gateway.roots() else { return Ok(()) };
+    let file = folder.root.join("roots.pem");
+    let replace = |name: &str| sandbox.environment.insert(name.into(), file.display().to_string());
+    let operators = BTreeSet::from_iter(gateway::ROOTS_VARIABLES.into_iter().filter_map(replace));
+    let operators = operators.iter().filter_map(|path| std::fs::read_to_string(path).ok());
+    Ok(std::fs::write(&file, Vec::from_iter(operators.chain([roots])).join("\n")).at(&file)?)
 }

@@ -36,6 +36,8 @@ pub(super) struct Pending {
     pub settings: Vec<String>,
     /// There too: those, caches, and the state of a preset's program.
     pub not_work: Vec<String>,
+    /// What its home is a copy of.
+    pub prepared_home: Option<PathBuf>,
     /// On a second line, once the agent has ended.
     #[serde(skip)]
     pub exit: Option<Exit>,
@@ -88,6 +90,7 @@ impl Pending {
             settings: preset.files.keys().cloned().collect(),
             outputs: preset.outputs,
             aliases: preset.aliases,
+            prepared_home: launch.prepared_home.as_ref().map(|prepared| prepared.path.clone()),
             exit: None,
         };
         let (path, folder) = (&pending.file, pending.file.parent().expect("it lies in a folder"));

@@ -170,7 +170,7 @@ impl Prepared<'_> {
             sandbox.environment.entry(name).or_insert(value);
         }
         if let Some(gateway) = gateway {
-            network::route(options, gateway, &mut sandbox);
+            network::route(options, gateway, folder, &mut sandbox)?;
         }
         if self.launch.isolation != Isolation::Wrapper {
             sandbox.let_pip_install(&folder.home(), options.wrapper.len()).at(folder.home())?;
@@ -178,6 +178,8 @@ impl Prepared<'_> {
         // A login shell, which some agents use, takes its `PATH` from the system's profile and then from this.
         let path = sandbox.environment["PATH"].replace('\'', r"'\''");
         write_new(&folder.home().join(".profile"), format!("export PATH='{path}'\n").as_bytes(), 0o644)?;
+        let prepared_home = self.launch.prepared_home.as_ref();
+        prepared_home.map(|prepared| prepared.copy_to(&folder.home())).transpose()?;
 
         let budget = Budget::starting_now(limit_seconds);
         let own = [
@@ -199,10 +201,13 @@ impl Prepared<'_> {
             platform: format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS),
         };
         let command: Vec<_> = sandbox.command.iter().map(|word| impersonal(word, &folder.root)).collect();
-        let record = json!({
+        let mut record = json!({
             "runner": build, "task": purpose.task, "mode": purpose.mode, "stage": stage,
             "declared_tree": declared.tree, "files": workspace.hashes(), "command": command,
         });
+        if let Some(prepared) = prepared_home {
+            record["prepared_home"] = prepared.digest.as_str().into();
+        }
         let mut files = vec![
             ("build_record.json", format!("{record:#}\n")),
             ("budget.json", format!("{:#}\n", json!(budget))),

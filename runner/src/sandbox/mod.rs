@@ -5,6 +5,8 @@
 //! whole process tree at the timeout, when the command exits, and when its caller stops or dies.
 
 #[cfg(target_os = "linux")]
+pub(crate) mod apparmor;
+#[cfg(target_os = "linux")]
 mod grants;
 #[cfg(target_os = "linux")]
 pub(crate) mod mounts;

@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use scoreproof_ledger::At as _;
 use scoreproof_ledger::event::{Purpose, Service};
+use scoreproof_ledger::{At as _, Home};
 use scoreproof_runner::gateway::{self, Gateway, Key, Settings, Token, Url};
 use serde_json::json;
 
@@ -49,7 +49,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, context: &Context) -> Result {
-        let (settings, stop) = (self.settings()?, Arc::default());
+        let (settings, stop) =
+            (self.settings()?.keeping_searches(&Home::from_environment()?), Arc::default());
         let listener = TcpListener::bind(self.listen).map_err(|error| {
             Failure::new(format!("cannot listen on {}: {error}", self.listen))
                 .hint("give --listen a free port")

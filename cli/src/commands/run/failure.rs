@@ -115,6 +115,12 @@ fn preset_step(error: &presets::Error) -> &'static str {
         presets::Error::NoSkills { .. } | presets::Error::BadSkills { .. } => {
             "give --skills the folder that holds them"
         }
+        presets::Error::NoCheckout { .. } | presets::Error::BadCheckout { .. } => {
+            "`git clone` the system's repository, and give that folder to --checkout"
+        }
+        presets::Error::Unprepared { .. } => {
+            "install the system's requirements, or hand on a proxy's variables with --pass-env; then run this again"
+        }
     }
 }
 

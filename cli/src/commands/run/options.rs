@@ -57,6 +57,9 @@ struct PresetArguments {
     /// A folder of skills to install for the agent
     #[arg(long, value_name = "DIR")]
     skills: Option<PathBuf>,
+    /// A Git checkout of a system that runs from its source. A sweep takes one for each such system
+    #[arg(long, value_name = "DIR")]
+    checkout: Vec<PathBuf>,
 }
 
 #[derive(clap::Args, Clone)]
@@ -148,14 +151,21 @@ impl Shared {
             context_tokens: chosen.context.or(preset.context_tokens),
             base_url: chosen.base_url.clone().or(preset.base_url),
             skills: chosen.skills.clone(),
+            checkouts: chosen.checkout.clone(),
             ..preset
         })))
     }
 
     /// A preset's options would be dropped in silence where every agent is a command.
     pub fn refuse_unused<'a>(&self, systems: impl IntoIterator<Item = &'a Options>) -> Result<()> {
-        let any_preset = systems.into_iter().any(|options| matches!(options.agent, Agent::Preset(_)));
-        if any_preset || self.preset == PresetArguments::default() {
+        let presets = Vec::from_iter(systems.into_iter().filter_map(|options| match &options.agent {
+            Agent::Preset(preset) => Some(preset),
+            Agent::Command { .. } => None,
+        }));
+        if !self.preset.checkout.is_empty() && presets.iter().all(|preset| preset.checkout_holds.is_none()) {
+            return Err(Failure::new("--checkout is for a preset that runs from its source")
+                .hint("leave it out; docs/agents.md says what each preset needs"));
+        } else if !presets.is_empty() || self.preset == PresetArguments::default() {
             return Ok(());
         }
         Err(Failure::new("--model, --effort, --context, --base-url and --skills are for a preset")

@@ -115,6 +115,9 @@ pub(super) fn show_progress(progress: Progress) {
         Progress::CheckingData { files, bytes } => {
             format!("checking {files} data file(s), {}", HumanBytes(bytes))
         }
+        Progress::PreparingHome(folder) => {
+            format!("preparing the agent's home, once, in {}", folder.display())
+        }
         Progress::Started { run, stage, workspace, limit_seconds } => {
             let stage = stage.map(|stage| format!(" ({stage})")).unwrap_or_default();
             format!(

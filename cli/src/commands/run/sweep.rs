@@ -198,7 +198,12 @@ impl Arguments {
             (None, _) => self.shared.preset(text, None)?,
         };
         let observer = |progress: run::Progress| {
-            if matches!(progress, run::Progress::Warning(_) | run::Progress::CheckingData { .. }) {
+            if matches!(
+                progress,
+                run::Progress::Warning(_)
+                    | run::Progress::PreparingHome(_)
+                    | run::Progress::CheckingData { .. }
+            ) {
                 start::show_progress(progress);
             }
         };

@@ -1,6 +1,9 @@
 //! Relays a call to a model, streamed as it comes.
 
+mod adapt;
 mod admit;
+mod body;
+mod local;
 
 use std::io;
 
@@ -10,6 +13,7 @@ use hyper::body::Bytes;
 use hyper::header::CONTENT_TYPE;
 use tokio::sync::{mpsc, oneshot};
 
+pub(super) use self::adapt::Adaptations;
 use super::exchange::{Call, Exchange, unless_abandoned};
 use super::server::{Refusal, Server};
 
@@ -20,27 +24,31 @@ pub async fn relay(
     respond: &mut Option<oneshot::Sender<Response>>,
 ) -> Result<Option<Response>, Refusal> {
     let hide_usage = admit::check(&server.settings, &mut call)?;
-    let mut exchange = Exchange::begin(server, call).await?;
     let caller = respond.as_mut().expect("nothing has been sent yet");
     let mut pending = Vec::new();
-    let begun = unless_abandoned(server, caller.closed(), async {
-        let mut response = exchange.send().await?;
-        let kind = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes());
-        let streamed = kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"));
-        while !streamed && exchange.read(&mut response, &mut pending).await? {}
-        Ok((response, streamed))
-    });
-    let mut response = match begun.await {
-        Ok((response, true)) => response,
-        whole => {
-            let reply = exchange.take(&pending).to_vec();
-            let ended = exchange.end(whole.as_ref().err().cloned(), None).await;
-            return Ok(Some(match (ended, whole) {
-                (Ok(()), Ok((response, _))) => {
-                    (response.status(), response.headers().clone(), Body::from(reply)).into_response()
-                }
-                (ended, _) => ended.into_response(),
-            }));
+    let (mut exchange, mut response) = loop {
+        // Each pass has one refused setting less.
+        server.adaptations.apply(&mut call);
+        let mut exchange = Exchange::begin(server, call.clone()).await?;
+        let begun = unless_abandoned(server, caller.closed(), async {
+            let mut response = exchange.send().await?;
+            let kind = response.headers().get(CONTENT_TYPE).map(|kind| kind.as_bytes());
+            let streamed = kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"));
+            while !streamed && exchange.read(&mut response, &mut pending).await? {}
+            Ok((response, streamed))
+        });
+        let whole = match begun.await {
+            Ok((response, true)) => break (exchange, response),
+            whole => whole,
+        };
+        let reply = exchange.take(&std::mem::take(&mut pending)).to_vec();
+        let ended = exchange.end(whole.as_ref().err().cloned(), None).await;
+        let (Ok(()), Ok((response, _))) = (&ended, whole) else { return Ok(Some(ended.into_response())) };
+        let is_refused = response.status() == hyper::StatusCode::BAD_REQUEST;
+        if !(server.settings.adapts && is_refused && server.adaptations.learn(&call, &reply)) {
+            return Ok(Some(
+                (response.status(), response.headers().clone(), Body::from(reply)).into_response(),
+            ));
         }
     };
 

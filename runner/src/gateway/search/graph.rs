@@ -49,6 +49,13 @@ pub(super) fn route_openalex(
     Ok(Route::default())
 }
 
+/// The same request for the work that OpenAlex's `location` names. Only that work's id is taken from it.
+pub(super) fn merged_into(path: &str, location: &str) -> Option<String> {
+    let id = location.split('?').next()?.rsplit('/').next()?;
+    id.strip_prefix('W')?.parse::<u64>().ok()?;
+    Some(format!("/works/{id}{}", path.find('?').map_or("", |query| &path[query..])))
+}
+
 pub(super) fn route_semantic_scholar(
     call: &Call,
     query: &mut Query,

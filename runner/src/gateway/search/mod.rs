@@ -4,20 +4,24 @@
 //! on. A reply that it cannot read is not served.
 
 mod arxiv;
+mod fetch;
 mod graph;
+mod kept;
+mod pace;
 mod query;
 
-use axum::body::Body;
 use axum::response::{IntoResponse as _, Response};
-use hyper::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use hyper::header::{CONTENT_TYPE, HeaderMap};
 use hyper::{Method, StatusCode};
 use scoreproof_ledger::event::{Dropped, FoundSource, Service};
 use scoreproof_rules::Rules;
 use scoreproof_rules::literature::{self, Age, Work};
 
+use self::fetch::fetch;
+pub(super) use self::kept::remove_expired;
 use self::query::Query;
 use super::Settings;
-use super::exchange::{Call, Exchange, unless_abandoned};
+use super::exchange::Call;
 use super::server::{Refusal, Server};
 
 /// The same whether a work is unknown or dropped.
@@ -84,7 +88,7 @@ pub async fn answer(server: &Server, mut call: Call) -> Result<Response, Refusal
     if let Some(gate) = route.gate {
         let look_up =
             Call { method: Method::GET, path: gate.to_string(), body: Default::default(), ..call.clone() };
-        match exchange(server, look_up, false).await? {
+        match fetch(server, look_up, false).await? {
             (_, true) => {}
             (response, _) if !response.status().is_success() => return Ok(response),
             _ => {
@@ -95,38 +99,10 @@ pub async fn answer(server: &Server, mut call: Call) -> Result<Response, Refusal
         }
     }
     (call.path, call.changes) = (query.to_string(), query.changes);
-    Ok(exchange(server, call, route.document).await?.0)
+    Ok(fetch(server, call, route.document).await?.0)
 }
 
 fn only(headers: &HeaderMap, names: &[&str]) -> HeaderMap {
     let kept = headers.iter().filter(|(name, _)| names.contains(&name.as_str()));
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
-}
-
-/// What to tell the caller, and whether it serves any work.
-async fn exchange(server: &Server, call: Call, document: bool) -> Result<(Response, bool), Refusal> {
-    let (service, mut sieve) = (call.service, Sieve { settings: &server.settings, found: Vec::new() });
-    let mut exchange = Exchange::begin(server, call).await?;
-    let filtered = unless_abandoned(server, std::future::pending(), async {
-        let (mut response, mut body) = (exchange.send().await?, Vec::new());
-        while exchange.read(&mut response, &mut body).await? {}
-        let headers = only(response.headers(), &[CONTENT_TYPE.as_str(), RETRY_AFTER.as_str()]);
-        let served = match response.status() {
-            StatusCode::NOT_FOUND => None,
-            status if document || status.is_client_error() || status.is_server_error() => Some(body),
-            _ if service == Service::Arxiv => Some(arxiv::filter(&body, &mut sieve)?),
-            _ => graph::filter(&body, &mut sieve)?,
-        };
-        let status = if served.is_some() { response.status() } else { StatusCode::NOT_FOUND };
-        Ok((status, headers, exchange.take(&served.unwrap_or(NOT_FOUND.into())).to_vec()))
-    });
-    let filtered = filtered.await;
-    let serves = filtered.is_ok() && sieve.found.iter().any(|source| source.dropped.is_none());
-    let found = Some(sieve.found).filter(|found| filtered.is_ok() && !found.is_empty());
-    Ok(match (exchange.end(filtered.as_ref().err().cloned(), found).await, filtered) {
-        (Ok(()), Ok((status, headers, body))) => {
-            ((status, headers, Body::from(body)).into_response(), serves)
-        }
-        (ended, _) => (ended.into_response(), false),
-    })
 }
