@@ -14,11 +14,12 @@ use crate::support::{BINARY, Output, User};
 use crate::{arac, assert_parses, commands, project};
 
 /// These need a program or a host from outside, or never end. Other tests run their like.
-const ONLY_PARSED: [&str; 12] = [
+const ONLY_PARSED: [&str; 13] = [
     "evaluate.py",
     "inspect eval",
     "lm_eval",
     "--agent codex",
+    "--checkout",
     "agent.py",
     "slurm",
     "bwrap",

@@ -1,5 +1,6 @@
-//! Outside checks: the judge against stand-ins that refuse what the providers refuse. Agents and models are scripted.
+//! Outside checks: the judge and real agents against stand-ins that refuse what the providers refuse. The models are scripted.
 
+mod agents;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -23,6 +23,7 @@ parser.add_argument("--log", required=True, metavar="FILE")
 parser.add_argument("--workspace", metavar="ID", help="the key is identity-linked")
 parser.add_argument("--refuse-topic", action="store_true", help="refuse in every reply")
 parser.add_argument("--context", type=int, metavar="TOKENS", help="for every model")
+parser.add_argument("--agent", metavar="FILE", help="its `take_turn` plays the model")
 options = parser.parse_args()
 one_at_a_time = threading.Lock()
 

@@ -1,4 +1,4 @@
-"""A streamed reply of Chat Completions, in each provider's dialect."""
+"""A reply of Chat Completions, in each provider's dialect."""
 
 import json
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from chat_checks import check, format_of
 from compatible_checks import thought_signature
 from exchange import Json, Request, pieces, sign, text_of, tokens
-from openai.types.chat import ChatCompletionChunk
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai_checks import reasons
 from script import REFUSAL, Conversation, Turn, take_turn
 from sdk import check_reply
@@ -18,8 +18,6 @@ def reply(request: Request) -> str | list[str]:
     body, host = request.body, request.host
     prompt_tokens = tokens([body.get("tools"), body.get("messages")])
     model = check(request, prompt_tokens)
-    if not body.get("stream"):
-        raise NotImplementedError("only streamed chat completions are served")
     if prompt_tokens > request.context_tokens(model):
         # Only Ollama gets here. The answer stays valid, so only the count can tell.
         prompt_tokens, request.log.prompt_cut = request.context_tokens(model), True
@@ -33,8 +31,11 @@ def reply(request: Request) -> str | list[str]:
 
     # Gemini says `stop` even after tool calls.
     finish = FINISH_REASONS.get(turn.did, "stop" if host == "gemini" else "tool_calls")
-    head = {"id": "chatcmpl-0", "object": "chat.completion.chunk", "created": 0}
+    head = {"id": f"chatcmpl-{request.number}", "created": 0}
     head["model"] = model.name_in_reply
+    if not body.get("stream"):
+        return whole(request, head, turn, finish)
+    head["object"] = "chat.completion.chunk"
 
     def chunk(delta: Json, finish: str | None = None) -> Json:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
@@ -58,6 +59,22 @@ def reply(request: Request) -> str | list[str]:
     return [*comments, *events, "data: [DONE]\n\n"]
 
 
+def whole(request: Request, head: Json, turn: Turn, finish: str) -> str:
+    if request.host != "openai":
+        raise NotImplementedError("only OpenAI's dialect is served unstreamed")
+    message: Json = {"role": "assistant", "content": turn.text or None}
+    message["refusal"] = REFUSAL if turn.did == "refusal" else None
+    for call in turn.calls:
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        made = {"id": call.id, "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(made)
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    completion = head | {"object": "chat.completion", "usage": request.log.usage}
+    completion["choices"] = [choice] * (request.body.get("n") or 1)
+    check_reply(ChatCompletion, completion)
+    return json.dumps(completion)
+
+
 def conversation(request: Request, thinks: bool) -> Conversation:
     body, messages = request.body, request.body["messages"]
     schema = format_of(body).get("schema")
@@ -67,7 +84,7 @@ def conversation(request: Request, thinks: bool) -> Conversation:
     functions = [tool["function"] for tool in body.get("tools", []) if not barred]
     results = [message for message in messages if message["role"] == "tool"]
     return Conversation(
-        text_of(next(m for m in messages if m["role"] == "user")["content"]),
+        text_of(next((m["content"] for m in messages if m["role"] == "user"), "")),
         {function["name"]: function["parameters"] for function in functions},
         {each["tool_call_id"]: text_of(each["content"]) for each in results},
         schema,

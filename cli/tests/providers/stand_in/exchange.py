@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import json
 from argparse import Namespace
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from providers import PROVIDERS, Model, Provider
 Json = dict[str, Any]
 BYTES_PER_TOKEN = 4
 PDF_TOKENS = 1500
+numbers = itertools.count()
 
 
 class Refused(Exception):
@@ -44,6 +46,8 @@ class Request:
     headers: dict[str, str]
     body: Json = field(default_factory=dict)
     log: LogLine = field(default_factory=LogLine)
+    # Agents tell replies apart by their ids.
+    number: int = field(default_factory=lambda: next(numbers))
 
     @property
     def host(self) -> str:

@@ -1,6 +1,7 @@
 """What Anthropic's Messages API refuses, at Anthropic and on Bedrock and Vertex."""
 
 from anthropic.types import message_create_params as params
+from anthropic.types.beta import message_create_params as beta_params
 from exchange import Json, Refused, Request, is_pdf, parts, sign
 from providers import Model
 from schemas import check_anthropic, count_properties
@@ -57,8 +58,9 @@ def check_types(request: Request) -> None:
     for name in misplaced + ["cache_control"] * (request.host != "anthropic"):
         if name in body:
             raise Refused(f"{name}: {EXTRA}")
+    is_beta = "anthropic-beta" in request.headers
     check_request(
-        params.MessageCreateParamsStreaming,
+        (beta_params if is_beta else params).MessageCreateParamsStreaming,
         body | {"stream": True},
         lambda path, fault: Refused(f"{path}: {fault['msg']}"),
     )
@@ -107,7 +109,8 @@ def check_turns(body: Json, model: Model) -> None:
                 f"{place}.content.0.type: Expected `thinking` or `redacted_thinking`, "
                 f"but found `{blocks[0]['type']}`."
             )
-    if not body["messages"] or body["messages"][-1]["role"] != "user":
+    roles = [each["role"] for each in body["messages"] if each["role"] != "system"]
+    if roles[-1:] != ["user"]:
         raise Refused("The conversation must end with a user message.")
 
 

@@ -32,7 +32,7 @@ def reply(request: Request) -> str | list[str]:
         content.append(use | {"input": call.arguments, "caller": {"type": "direct"}})
     refusal = {"type": "refusal", "category": "frontier_llm", "explanation": REFUSAL}
     message = {
-        "id": "msg_0",
+        "id": f"msg_{request.number}",
         "type": "message",
         "role": "assistant",
         "model": model.name_in_reply,

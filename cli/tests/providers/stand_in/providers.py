@@ -48,7 +48,8 @@ PROVIDERS = {
     "anthropic": Provider(
         "",
         ("messages",),
-        by_name(OPUS, FABLE, OLD_OPUS) | {"claude-opus-4-1": OLD_OPUS},
+        by_name(OPUS, FABLE, OLD_OPUS, replace(OPUS, name_in_reply="claude-opus-4-8"))
+        | {"claude-opus-4-1": OLD_OPUS},
         ("x-api-key", "authorization"),
     ),
     "bedrock": Provider(

@@ -1,5 +1,7 @@
 """What OpenAI's Responses API refuses."""
 
+import copy
+
 import openai_checks as shared
 from exchange import Json, Refused, Request, parts, sign
 from openai.types.responses import response_create_params as params
@@ -11,7 +13,7 @@ from sdk import check_request
 def check(request: Request) -> Model:
     body = request.body
     kind = params.ResponseCreateParamsStreaming
-    check_request(kind, body | {"stream": True}, shared.type_fault)
+    check_request(kind, published(request) | {"stream": True}, shared.type_fault)
     contents = [part for item in items(body) for part in parts(item.get("content"))]
     files = [part for part in contents if part["type"] == "input_file"]
     request.log.pdf = bool(files)
@@ -37,6 +39,24 @@ def check(request: Request) -> Model:
     check_reasoning(body, reasons)
     check_calls(body)
     return model
+
+
+def published(request: Request) -> Json:
+    """The body without what only OpenAI's own Codex sends, which the SDK's types lack."""
+    body = copy.deepcopy(request.body)
+    if request.headers.get("originator", "").startswith("codex"):
+        body.pop("client_metadata", None)
+        for item in items(body):
+            item.pop("internal_chat_message_metadata_passthrough", None)
+            if item.get("role") in ("developer", "user"):
+                item.pop("id", None)
+            if item.get("role") == "assistant":
+                item.setdefault("status", "completed")
+                for part in item["content"]:
+                    part.setdefault("annotations", [])
+            if item.get("type") == "reasoning" and item.get("content") is None:
+                item.pop("content", None)
+    return body
 
 
 def items(body: Json) -> list[Json]:

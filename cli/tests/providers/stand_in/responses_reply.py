@@ -32,7 +32,7 @@ def reply(request: Request) -> str | list[str]:
     cut = turn.did == "cut-off"
     status = "incomplete" if cut else "completed"
     response = {
-        "id": "resp_0",
+        "id": f"resp_{request.number}",
         "object": "response",
         "created_at": 0,
         "model": model.name_in_reply,
@@ -61,9 +61,10 @@ def conversation(body: Json, thinks: bool) -> Conversation:
     user = next(item for item in items(body) if item.get("role") == "user")
     results = [i for i in items(body) if i.get("type") == "function_call_output"]
     barred = body.get("tool_choice") == "none"
+    functions = [tool for tool in body.get("tools", []) if tool["type"] == "function"]
     return Conversation(
         text_of(user["content"]),
-        {t["name"]: t["parameters"] for t in body.get("tools", []) if not barred},
+        {each["name"]: each["parameters"] for each in functions if not barred},
         {each["call_id"]: text_of(each["output"]) for each in results},
         format_of(body).get("schema"),
         thinks,
@@ -87,7 +88,7 @@ def output(turn: Turn, status: str, number: int) -> Iterator[Json]:
     for call in turn.calls:
         yield {
             "type": "function_call",
-            "id": f"fc_{call.name}",
+            "id": f"fc_{call.id}",
             "call_id": call.id,
             "name": call.name,
             "arguments": json.dumps(call.arguments),

@@ -37,7 +37,8 @@ def answer(request: Request, body: bytes) -> str | list[str]:
 def route(request: Request) -> None:
     for api in request.provider.apis:
         pattern = VERTEX_ROUTE if request.host == "vertex" else ROUTES[api]
-        if found := re.fullmatch(request.provider.base + pattern, request.path):
+        path = request.path.removesuffix("?beta=true")
+        if found := re.fullmatch(request.provider.base + pattern, path):
             request.log.api = api
             request.log.model = found[1] if found.groups() else None
             return

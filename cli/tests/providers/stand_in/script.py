@@ -2,7 +2,10 @@
 
 import json
 import re
+import runpy
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 import jsonschema
 from answers import answer_for
@@ -48,7 +51,12 @@ def take_turn(request: Request, conversation: Conversation) -> Turn:
     if request.options.refuse_topic:
         turn = Turn("refusal")
     else:
-        turn = tool_turn(conversation) or answer_turn(request, conversation)
+        if request.options.agent:
+            turn = agent(request.options.agent)(request, conversation)
+        else:
+            turn = tool_turn(conversation) or answer_turn(request, conversation)
+        for call in turn.calls:
+            jsonschema.validate(call.arguments, conversation.tools[call.name])
         turn.thought = THOUGHT if conversation.thinks else ""
     cap = request.log.output_cap
     if cap is not None and turn.output_tokens > cap:
@@ -57,6 +65,12 @@ def take_turn(request: Request, conversation: Conversation) -> Turn:
         turn = Turn("cut-off", thought, text.decode(errors="ignore"))
     request.log.did = turn.did
     return turn
+
+
+@cache
+def agent(path: str) -> Callable[[Request, Conversation], Turn]:
+    played: Callable[[Request, Conversation], Turn] = runpy.run_path(path)["take_turn"]
+    return played
 
 
 def tool_turn(conversation: Conversation) -> Turn | None:
@@ -72,8 +86,6 @@ def tool_turn(conversation: Conversation) -> Turn | None:
         calls = {"read": {"path": json.loads(listed[1])} | whole}
     else:
         return None
-    for name, arguments in calls.items():
-        jsonschema.validate(arguments, conversation.tools[name])
     made = [Call(f"call_{name}", name, arguments) for name, arguments in calls.items()]
     return Turn("+".join(calls), text="I will look at the files.", calls=made)
 
