@@ -22,6 +22,7 @@ pub struct Quoting {
     pub lines: usize,
     /// Of a file that is cited as a whole.
     pub opening_lines: usize,
+    /// Of a line, where as many as may be are quoted. Fewer cited lines share the same room.
     pub line_bytes: usize,
 }
 
@@ -174,6 +175,10 @@ impl<'a> Explainer<'a> {
         Ok(Self { card, frozen, quoting, texts: RefCell::default() })
     }
 
+    pub fn frozen(&self) -> &Frozen<'a> {
+        &self.frozen
+    }
+
     pub fn grounds(&self, item: &str) -> Result<Grounds> {
         let (declared, rated) = (self.frozen.run.task.item(item), self.card.item(item));
         let claim = declared.and_then(|item| item.claim.clone());
@@ -253,8 +258,11 @@ impl<'a> Explainer<'a> {
         let from_first =
             scoreproof_rules::frozen::lines(text).skip_while(|(number, _)| number < range.start());
         let mut cited = from_first.take_while(|(number, _)| range.contains(number));
-        let quote = |(number, line): (u64, &str)| (number, shortened(line.into(), self.quoting.line_bytes));
-        citation.lines = cited.by_ref().take(limit).map(quote).collect();
+        let quoted = Vec::from_iter(cited.by_ref().take(limit));
+        let shares = if location.first_line == 0 { 1 } else { limit / quoted.len().max(1) };
+        let room = self.quoting.line_bytes.saturating_mul(shares);
+        citation.lines =
+            quoted.into_iter().map(|(number, line)| (number, shortened(line.into(), room))).collect();
         citation.more_lines = cited.count() as u64;
         Ok(text.is_empty().then(|| "the file is empty".into()))
     }

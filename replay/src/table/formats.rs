@@ -1,6 +1,6 @@
 //! Tables as CSV, Markdown and LaTeX. In each of them, recorded text stays text.
 
-use super::{Cell, Column, Table};
+use super::{Cell, Column, Table, unicode};
 
 /// Always one rectangle. Several tables share it: a first column names each row's table.
 pub fn csv(tables: &[Table]) -> String {
@@ -96,8 +96,8 @@ pub fn latex(tables: &[Table]) -> String {
         }
         text + "\\bottomrule\n\\end{tabular}\n\\end{adjustbox}\n\\end{table}\n"
     };
-    let floats: Vec<_> = tables.iter().map(one).collect();
-    format!("% \\usepackage{{booktabs,adjustbox}}\n{}", floats.join("\n"))
+    let floats = Vec::from_iter(tables.iter().map(one)).join("\n");
+    format!("% \\usepackage{{booktabs,adjustbox}}\n{}{floats}", unicode::definitions(&floats))
 }
 
 fn latex_groups(columns: &[Column]) -> String {

@@ -1,6 +1,7 @@
 //! The one table behind every view. It serialises as its JSON form, which is also what the report draws.
 
 mod formats;
+mod unicode;
 
 pub use formats::{csv, latex, markdown};
 use scoreproof_ledger::{Fraction, StreamId};

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{
-    Accuracy, AgentExited, GateEvent, GatewayEvent, GatewayRequested, GpuSampled, JudgeEvent, Metric, Report,
-    RunEvent, WrapEvent,
+    Accuracy, AgentExited, GateEvent, GateStatus, GatewayEvent, GatewayRequested, GpuSampled, JudgeEvent,
+    Metric, Report, RunEvent, WrapEvent,
 };
 use scoreproof_ledger::{Entry, EntryId, Event};
 use scoreproof_rules::gateway::{Cutoff, sifted};
+use scoreproof_rules::score::RunFinding;
 use scoreproof_rules::words::changes;
 use serde_json::Value;
 
@@ -18,11 +19,19 @@ use crate::words::{count, duration, source};
 /// The call that each request and reply belongs to.
 pub(super) type Calls = HashMap<EntryId, String>;
 
+/// How the score takes each finding.
+pub(super) type Findings = HashMap<EntryId, RunFinding>;
+
+pub(super) fn reports_triggered(entry: &Entry) -> bool {
+    matches!(&entry.event, Event::Gate(GateEvent::GateFound(found)) if found.finding.status == GateStatus::Triggered)
+}
+
 /// The topic, the claim that it is about, and the text.
 pub(super) fn entry(
     stream: &StreamInfo,
     entry: &Entry,
     calls: &mut Calls,
+    findings: &Findings,
 ) -> (Topic, Option<String>, String) {
     let (topic, text) = match &entry.event {
         Event::Run(RunEvent::ClaimRecorded(recorded)) => {
@@ -33,7 +42,7 @@ pub(super) fn entry(
         Event::Run(event @ (RunEvent::GpuSampled(_) | RunEvent::GpuExceeded(_))) => (Topic::Gpu, run(event)),
         Event::Run(event) => (Topic::Run, run(event)),
         Event::Judge(event) => (Topic::Judge, judge(stream, entry.id, event, calls)),
-        Event::Gate(event) => (Topic::Gate, Some(gate(event))),
+        Event::Gate(event) => (Topic::Gate, Some(gate(event, findings.get(&entry.id)))),
         Event::Gateway(event) => (Topic::Agent, Some(gateway(event))),
         Event::Import(event) => (Topic::Record, Some(crate::imported::describe(event))),
         Event::Wrap(WrapEvent::WrapStarted(started)) => {
@@ -238,12 +247,20 @@ fn judge(stream: &StreamInfo, id: EntryId, event: &JudgeEvent, calls: &mut Calls
     Some(text)
 }
 
-fn gate(event: &GateEvent) -> String {
+fn gate(event: &GateEvent, standing: Option<&RunFinding>) -> String {
     match event {
         GateEvent::GateFound(found) => {
             let source = source(&found.source);
             let finding = &found.finding;
-            format!("{} {}, by {source}: {}", finding.gate, finding.status, finding.summary)
+            let status = match standing {
+                Some(standing) if standing.status != finding.status => {
+                    format!("{}, as its evidence does not resolve", standing.status)
+                }
+                Some(standing) if !standing.counts => format!("{}, which does not count", finding.status),
+                Some(standing) if standing.withdrawn => format!("{} and later withdrawn", finding.status),
+                _ => finding.status.to_string(),
+            };
+            format!("{} {status}, by {source}: {}", finding.gate, finding.summary)
         }
         GateEvent::GateWithdrawn(taken) => {
             format!("finding {} withdrawn: {}", taken.finding.short(), taken.reason)

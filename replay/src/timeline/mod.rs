@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::{Channel, RunEvent};
 use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
+use scoreproof_rules::Scorecard;
 use scoreproof_rules::score::citing;
 use serde::Serialize;
 pub use state::{ClaimAt, State};
@@ -108,6 +109,7 @@ pub struct Narrator {
     /// The unfinished last lines of stdout and stderr.
     partial: [Vec<u8>; 2],
     calls: describe::Calls,
+    findings: describe::Findings,
     /// Of the agent's output so far.
     heard_bytes: u64,
 }
@@ -115,8 +117,8 @@ pub struct Narrator {
 impl Narrator {
     pub fn new(subject: StreamId, filter: Filter) -> Self {
         let filter = Filter { containing: filter.containing.map(|text| text.to_lowercase()), ..filter };
-        let (told, partial, calls) = Default::default();
-        Self { subject, filter, zero: None, told, partial, calls, heard_bytes: 0 }
+        let (told, partial, calls, findings) = Default::default();
+        Self { subject, filter, zero: None, told, partial, calls, findings, heard_bytes: 0 }
     }
 
     /// `entries` are the subject's, from its first. The streams that cite it follow.
@@ -146,6 +148,11 @@ impl Narrator {
         self.zero.get_or_insert(clock_zero(info.opened, Some(entries[0].time)));
         let told = self.told.insert(info.id, entries.len()).unwrap_or(0);
         let mut rest = entries.get(told..).unwrap_or_default();
+        if self.filter.wants(Topic::Gate) && rest.iter().any(describe::reports_triggered) {
+            // A run that cannot be scored still has its timeline.
+            let findings = Scorecard::of(evidence, info.id).map(|card| card.findings).unwrap_or_default();
+            self.findings.extend(findings.into_iter().filter_map(|found| Some((found.entry?, found))));
+        }
         while !rest.is_empty() {
             let batch;
             (batch, rest) = rest.split_at(batch_length(rest));
@@ -168,7 +175,8 @@ impl Narrator {
                         if matches!(entry.event, Event::Run(RunEvent::AgentExited(_))) {
                             self.finish_lines(entry, out);
                         }
-                        let (topic, claim, text) = describe::entry(info, entry, &mut self.calls);
+                        let (topic, claim, text) =
+                            describe::entry(info, entry, &mut self.calls, &self.findings);
                         self.emit(entry, topic, claim, text, out);
                     }
                 }
