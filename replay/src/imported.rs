@@ -1,44 +1,67 @@
 //! How an import reads, in tables and in a timeline.
 
-use scoreproof_ledger::event::{AuditVerdict, ImportEvent, JudgeFailures};
+use std::collections::BTreeSet;
+
+use scoreproof_ledger::event::{AuditVerdict, ImportEvent, ImportedCheck, ImportedScore, JudgeFailures};
 use scoreproof_rules::imported::Results;
 
+use crate::external::is_error;
 use crate::table::{Cell, Column, Table};
 
 /// It stands beside every imported score.
 pub const NOTICE: &str = "imported: the signature says who archived these files and when, not who ran them";
 
-/// The checks and the samples' scores of one set of result files, for a page.
-pub fn tables(title: &str, results: &Results) -> Vec<Table> {
-    let text = |text: &Option<String>| Cell::from(text.clone());
-    let columns = ["Verdict", "Row", "Column", "Stated", "Recomputed", "How"].map(Column::text);
-    let mut checks = Table::new("import-checks", title, columns);
-    checks.notes.extend(notes(&results.summary.notes, &results.summary.judge_failures));
-    for check in &results.checks {
+/// Scorers that give a preference or a rating, even where all they gave is 0 or 1.
+const NOT_RIGHT_OR_WRONG: [&str; 4] = ["win", "wins", "first model wins", "score"];
+
+/// The checks of one file, for a page.
+pub fn checks(
+    title: &str,
+    checks: &[ImportedCheck],
+    remarks: &[String],
+    failures: &[JudgeFailures],
+) -> Table {
+    let columns = ["Verdict", "Table", "Row", "Column", "Stated", "Recomputed", "How"].map(Column::text);
+    let mut table = Table::new("import-checks", title, columns);
+    table.notes = notes(remarks, failures);
+    let has_several = checks.iter().any(|check| check.table != checks[0].table);
+    for check in checks {
         let verdict = Cell::from(check.verdict.to_string()).strong(check.verdict == AuditVerdict::Mismatch);
         let [row, column, printed, how] =
             [&check.row, &check.column, &check.printed, &check.how].map(|text| Cell::from(&**text));
-        checks.push([verdict, row, column, printed, text(&check.recomputed), how]);
+        let place = has_several.then_some(&*check.table).into();
+        table.push([verdict, place, row, column, printed, check.recomputed.clone().into(), how]);
     }
-    let columns =
-        ["Sample", "Epoch", "Scorer", "Value", "Question", "Choices", "Target", "Answer", "Explanation"];
-    let mut scores = Table::new("import-scores", "Samples", columns.map(Column::text));
-    for (sample, score) in
-        results.samples.iter().flat_map(|sample| sample.scores.iter().map(move |score| (sample, score)))
-    {
-        scores.push([
-            Cell::from(&*score.sample),
-            score.epoch.map(|epoch| Cell::count(epoch as usize)).into(),
-            Cell::from(&*score.scorer),
-            score.value.as_deref().unwrap_or("no score").into(),
-            text(&score.question),
-            sample.choices.join(" | ").into(),
-            text(&sample.target),
-            text(&score.answer),
-            text(&score.explanation),
-        ]);
+    table.without_blank_columns()
+}
+
+/// Knows which scorers say right or wrong, and which give a measure.
+pub struct Grading<'a> {
+    measures: BTreeSet<&'a str>,
+}
+
+impl<'a> Grading<'a> {
+    pub fn of(results: &'a Results) -> Self {
+        let scores = results.samples.iter().flat_map(|sample| &sample.scores);
+        let is_measure = |value: &str| value != "P" && as_right_or_wrong(value).is_none();
+        let measured = scores.filter(|score| score.value.as_deref().is_some_and(is_measure));
+        Self { measures: measured.map(|score| &*score.scorer).chain(NOT_RIGHT_OR_WRONG).collect() }
     }
-    [checks, scores.without_blank_columns()].into_iter().filter(|table| !table.rows.is_empty()).collect()
+
+    /// `None` for a measure, for partial credit and where the judge failed.
+    pub fn is_right(&self, score: &ImportedScore) -> Option<bool> {
+        let is_measure = self.measures.contains(&*score.scorer) || is_error(&score.scorer);
+        as_right_or_wrong(score.value.as_deref().filter(|_| !is_measure)?)
+    }
+}
+
+/// Inspect's letters are correct, incorrect and no answer.
+fn as_right_or_wrong(value: &str) -> Option<bool> {
+    match (value, value.parse::<f64>()) {
+        ("C" | "True", _) | (_, Ok(1.0)) => Some(true),
+        ("I" | "N" | "False", _) | (_, Ok(0.0)) => Some(false),
+        _ => None,
+    }
 }
 
 /// What a reader should know of a result file, and how often its judge failed.

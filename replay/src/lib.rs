@@ -11,6 +11,7 @@
 //! ```
 
 pub mod compare;
+pub mod conversation;
 pub mod diagnostics;
 pub mod explain;
 pub mod external;

@@ -32,9 +32,18 @@ export function timeScale(domain, log, width) {
   const ticks = log
     ? fine.filter((_, place) => place % Math.ceil(fine.length / (room + 2)) === 0)
     : Array.from({ length: Math.floor(to / step) + 1 }, (_, place) => place * step);
-  return { type: log ? "log" : "linear", domain, clamp: true, ticks, tickFormat: roughDuration, label: null, tickSize: 0 };
+  return {
+    type: log ? "log" : "linear",
+    domain,
+    clamp: true,
+    ticks,
+    tickFormat: roughDuration,
+    label: null,
+    tickSize: 0,
+  };
 }
 
+/** @param {Record<string, any>} given */
 export function plot({ heading, subheading, marks, x, y, ...options }) {
   const marginLeft = options.marginLeft ?? 36;
   const marginTop = (heading ? 28 : 12) + (subheading ? 16 : 0);
@@ -75,7 +84,10 @@ export function panelGrid(panels, leastWidth) {
     const fit = Math.max(1, Math.floor((width + PANEL_GAP) / (leastWidth + PANEL_GAP)));
     const columns = Math.ceil(all.length / Math.ceil(all.length / fit)) || 1;
     const each = Math.floor((width - PANEL_GAP * (columns - 1)) / columns);
-    fill(grid, all.map((panel) => h(".panel", { style: `width:${each}px` }, panel(each))));
+    fill(
+      grid,
+      all.map((panel) => h(".panel", { style: `width:${each}px` }, panel(each))),
+    );
   };
   const grid = onWidth(h(".panels"), (measured) => {
     width = measured;
@@ -84,40 +96,66 @@ export function panelGrid(panels, leastWidth) {
   return Object.assign(grid, { draw });
 }
 
+/** @param {{ title: string, lead: string, tools?: unknown, id?: string }} heading */
 export function figure({ title, tools, ...heading }, ...body) {
-  const save = h("button.quiet", { onclick: () => download(`${title}.svg`, "image/svg+xml", asSvg(shown)) }, "SVG");
+  const save = h(
+    "button.quiet",
+    { onclick: () => download(`${title}.svg`, "image/svg+xml", asSvg(shown, title, heading.lead)) },
+    "SVG",
+  );
   const shown = h("figure", body);
   return card({ title, ...heading, tools: [tools, save] }, shown);
 }
 
-/** The plots and legends where they stand, with the theme's colours written out. */
-function asSvg(shown) {
+/** The title, and the plots and legends where they stand, with the theme's colours written out. */
+function asSvg(shown, title, lead) {
   const [box, theme, margin] = [shown.getBoundingClientRect(), getComputedStyle(shown), 16];
   const element = (name, attributes, text = "") => {
     const made = Object.assign(document.createElementNS(SVG, name), { textContent: text });
-    Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
     return made;
   };
   const placed = (part) => {
     const { left, top, right, bottom } = part.getBoundingClientRect();
-    return { x: left - box.left + margin, y: top - box.top + margin, width: right - left, height: bottom - top };
+    const scrolled = part.closest(".scroll")?.scrollLeft ?? 0;
+    return {
+      x: left + scrolled - box.left + margin,
+      y: top - box.top + 3 * margin,
+      width: right - left,
+      height: bottom - top,
+    };
   };
   const plots = [...shown.querySelectorAll("svg")];
   const width = Math.max(box.width + margin, ...plots.map(placed).map((it) => it.x + it.width)) + margin;
-  const size = { width, height: box.height + 2 * margin };
+  const size = { width, height: box.height + 4 * margin };
   const whole = element("svg", { ...size, "font-family": "Helvetica, Arial, sans-serif" });
-  whole.append(element("rect", { ...size, fill: COLOUR.paper }));
+  whole.append(
+    element("title", {}, title),
+    element("desc", {}, lead),
+    element("rect", { ...size, fill: COLOUR.paper }),
+  );
+  whole.append(
+    element(
+      "text",
+      { x: margin, y: 2 * margin, "font-size": 17, "font-weight": 600, fill: COLOUR.ink },
+      title,
+    ),
+  );
   for (const drawn of plots) {
     const copy = drawn.cloneNode(true);
-    copy.querySelectorAll("style, [aria-label=tip]").forEach((part) => part.remove());
-    copy.querySelectorAll("a").forEach((link) => link.removeAttributeNS("http://www.w3.org/1999/xlink", "href"));
-    Object.entries(placed(drawn)).forEach(([name, value]) => copy.setAttribute(name, value));
+    for (const part of copy.querySelectorAll("style, [aria-label=tip]")) part.remove();
+    for (const link of copy.querySelectorAll("a"))
+      link.removeAttributeNS("http://www.w3.org/1999/xlink", "href");
+    for (const [name, value] of Object.entries(placed(drawn))) copy.setAttribute(name, value);
     whole.append(copy);
   }
   for (const key of shown.querySelectorAll(".legend > span")) {
     const [{ x, y }, [symbol, meaning]] = [placed(key), key.childNodes];
     const text = element("text", { x, y: y + 13, "font-size": 12, fill: "var(--muted)" });
-    text.append(element("tspan", { fill: symbol.style.color }, `${symbol.textContent} `), meaning.textContent);
+    text.append(
+      element("tspan", { fill: symbol.style.color }, `${symbol.textContent} `),
+      meaning.textContent,
+    );
     whole.append(text);
   }
   const written = (_, name) => theme.getPropertyValue(name).trim() || theme.getPropertyValue("--paper");
@@ -126,13 +164,13 @@ function asSvg(shown) {
 }
 
 /** At most about `limit` points that keep a line's look: each stretch gives its extremes and its gaps. */
-export function thinned(points, limit, valueOf) {
+export function thinned(points, limit, heightOf) {
   if (points.length <= limit) return points;
   const [kept, stride] = [[], Math.ceil((3 * points.length) / limit)];
   for (let start = 0; start < points.length; start += stride) {
     const stretch = points.slice(start, start + stride);
-    const extreme = (sign) => stretch.reduce((a, b) => (sign * valueOf(b) > sign * valueOf(a) ? b : a));
-    const chosen = new Set([extreme(1), extreme(-1), stretch.find((point) => valueOf(point) == null)]);
+    const extreme = (sign) => stretch.reduce((a, b) => (sign * heightOf(b) > sign * heightOf(a) ? b : a));
+    const chosen = new Set([extreme(1), extreme(-1), stretch.find((point) => heightOf(point) == null)]);
     kept.push(...stretch.filter((point) => chosen.has(point)));
   }
   return kept;

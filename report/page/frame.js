@@ -1,81 +1,87 @@
-// What surrounds every view: the top bar, what was checked, the keys and the footer.
-import { chip, copyable, facts, h } from "./dom.js";
-import { address, index } from "./data.js";
+// What surrounds every view: the top bar, the theme, the keys and the footer.
+import { address } from "./address.js";
+import { index } from "./data.js";
+import { facts, h } from "./dom.js";
+import { recall, remember } from "./memory.js";
 import { searchDialog } from "./search.js";
-import { capital, count, utc } from "./words.js";
-
-const STATUSES = {
-  verified: ["good", "Verified"],
-  untrusted: ["warn", "Untrusted"],
-  incomplete: ["warn", "Incomplete"],
-  failed: ["bad", "Failed", "The evidence was damaged, or contradicted itself."],
-  unchecked: ["warn", "Check it yourself", "The bundle's maker wrote this page, before any verification."],
-};
 
 const KEYS = [
   ["/", "Search"],
   ["h", "The front page"],
-  ["1 to 4", "A run's timeline, score, metrics or record"],
+  ["1 to 6", "A run's tabs"],
   ["j, k", "The next or previous item or event"],
+  ["↑, ↓", "Open the events in turn, when their list has the focus"],
   ["p", "Play or pause the timeline"],
   ["←, →", "Move the scrubber, when it has the focus"],
   ["t", "Light or dark"],
   ["?", "These keys"],
 ];
 
-const setDark = (dark) => (document.documentElement.dataset.theme = dark ? "dark" : "light");
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+/** Null until the reader chooses one. @type {string | null} */
+let theme = null;
 
-function followSystemTheme() {
-  const preference = matchMedia("(prefers-color-scheme: dark)");
-  preference.addEventListener("change", ({ matches }) => setDark(matches));
-  setDark(preference.matches);
+/** @param {string | null} chosen */
+function setTheme(chosen) {
+  theme = chosen;
+  document.documentElement.dataset.theme = theme ?? (prefersDark.matches ? "dark" : "light");
 }
 
-function checks() {
-  const { status, meaning, levels, problems, notEstablished, key, command } = index.checked;
-  const broken = problems.some((problem) => problem.status === "failed");
-  const [tone, title, unverified] = STATUSES[status ?? (broken ? "failed" : "unchecked")];
-  const level = ({ level, status, detail }) => {
-    const outcome = status === "verified" ? chip("held", "good") : status ? chip(status, STATUSES[status][0]) : chip("not checked");
-    return [capital(level), [outcome, " ", detail]];
-  };
-  const listed = problems.slice(0, 50).map((problem) => h("li", `${problem.status}: ${problem.message}`));
-  const kept = [index.withheld && `${count(index.withheld, "blob")} withheld`, index.leftOut && `${count(index.leftOut, "stream")} left out`];
-  const body = facts([
-    ["Check again", copyable(command)],
-    ...levels.map(level),
-    ["Problems", listed.length > 0 && h("ul", listed)],
-    ["As of", `checkpoint ${index.checkpoint} of ${index.origin}, ${utc(index.time)} by the signer's clock`],
-    ["Signer's key", [h("code", key), h("p.note", "Get the trust policy from the signer, never from this page.")]],
-    ["Not shown", kept.filter(Boolean).join(", ")],
-    ["No check shows", notEstablished.join("; ")],
-  ]);
-  const summary = h("summary", chip(title, tone), h("span", meaning ? `When this page was made: ${meaning}.` : unverified, " It is a view, not proof."), h("u", "What was checked"));
-  return h(`details.checks.${tone}`, { open: tone === "bad" }, summary, body);
+/** A link brings its theme. An address that was visited before takes the theme of now. */
+export function keepTheme() {
+  if ((!theme || !history.state) && ["dark", "light"].includes(recall("theme"))) setTheme(recall("theme"));
+  remember({ theme });
 }
 
-/** Puts the frame around `main`, and returns the keys that work everywhere. */
-export function mountFrame(main) {
-  followSystemTheme();
+function switchTheme() {
+  setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  remember({ theme });
+}
+
+function mountFrame() {
+  prefersDark.addEventListener("change", () => setTheme(theme));
+  setTheme(null);
   const search = searchDialog();
-  const help = h("dialog.help", { "aria-label": "Keys" }, h("h2", "Keys"), facts(KEYS.map(([key, does]) => [h("kbd", key), does])));
-  for (const dialog of [search, help]) dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+  const help = h(
+    "dialog.help",
+    { "aria-label": "Keys" },
+    h("h2", "Keys"),
+    facts(KEYS.map(([key, does]) => [h("kbd", key), does])),
+  );
+  for (const dialog of [search, help])
+    dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+  const openSearch = () => {
+    if (!index) return;
+    search.showModal();
+    search.firstChild.select();
+  };
   const keys = {
-    "/": () => (search.showModal(), search.firstChild.select()),
+    "/": openSearch,
     "?": () => help.showModal(),
-    h: () => (location.hash = address([])),
-    t: () => setDark(document.documentElement.dataset.theme !== "dark"),
+    h: () => location.assign(address([])),
+    t: switchTheme,
+  };
+  const parts = {
+    origin: h("span.origin"),
+    banner: h("div"),
+    main: h("main", { tabindex: -1 }),
+    footer: h("footer"),
   };
   const top = h(
     "header.top",
     h("a.brand", { href: address([]) }, h("i", { "aria-hidden": "true" }, "✓"), "scoreproof"),
-    h("span.origin", index.origin),
-    h("button.find", { onclick: keys["/"] }, "Search", h("kbd", "/")),
-    h("button.quiet", { onclick: keys.t, "aria-label": "Switch between light and dark", title: "Light or dark" }, "◐"),
+    parts.origin,
+    h("button.find", { onclick: openSearch }, "Search", h("kbd", "/")),
+    h(
+      "button.quiet",
+      { onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Light or dark" },
+      "◐",
+    ),
     h("button.quiet.keys", { onclick: keys["?"], "aria-label": "Keys", title: "Keys" }, "?"),
   );
-  const made = `Made by scoreproof ${index.version}, as of checkpoint ${index.checkpoint}. Check it with `;
-  const footer = h("footer", made, h("code", index.checked.command));
-  document.body.append(top, h(".page", checks(), main, footer), search, help);
-  return keys;
+  document.body.append(top, h(".page", parts.banner, parts.main, parts.footer), search, help);
+  return { ...parts, keys };
 }
+
+/** The parts that a page fills, and the keys that work everywhere. */
+export const frame = mountFrame();

@@ -12,14 +12,19 @@ export function duration(seconds) {
 
 /** For axes and tiles: `200ms`, `10m` or `1.5h`. */
 export function roughDuration(seconds) {
-  const units = [[3600, "h"], [60, "m"], [1, "s"]];
-  const [size, unit] = units.find(([size]) => seconds >= size) ?? (seconds ? [0.001, "ms"] : [1, ""]);
-  return `${Number((seconds / size).toPrecision(3))}${unit}`;
+  const units = Object.entries({ h: 3600, m: 60, s: 1 });
+  const [unit, length] = units.find(([, length]) => seconds >= length) ?? (seconds ? ["ms", 0.001] : ["", 1]);
+  return `${Number((seconds / length).toPrecision(3))}${unit}`;
 }
 
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 
-export const figure4 = (value) => (value == null ? "not a number" : String(Number(value.toPrecision(4))));
+/** Without the noise that a mean in floating point has. @param {number | null} value */
+export function metricValue(value) {
+  if (value == null) return "not a number";
+  const rounded = Number(value.toPrecision(14));
+  return Math.abs(rounded) >= 1e9 ? rounded.toExponential() : String(rounded);
+}
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -34,5 +39,8 @@ export function clip(text, length) {
   return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : letters.join("");
 }
 
-/** Quotes a word for a shell where it has to be. */
-export const shellWord = (word) => (/^[\w.:/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}

@@ -35,12 +35,7 @@ pub fn export(
     let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
     let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
     let contents = Contents::of(&selection, choice);
-    // The page's bytes do not depend on the bundle's name.
-    let checked = Checked::of_export(
-        &selection,
-        &contents.problems,
-        "scoreproof verify BUNDLE --trust trust.policy".into(),
-    );
+    let checked = Checked::of_export(selection.evidence(), &contents.problems);
     let report = render(&selection, &checked, Default::default())?.html.into_bytes();
     let exported = bundle::export(&selection, &Extras { scores, report }, home, out)?;
     Ok(exported.map(|exported| Bundle { exported, contents, unscored }))

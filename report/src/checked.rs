@@ -1,109 +1,103 @@
-//! What had been checked when a page was made.
+//! What had been checked when a page was made, in the verdict's own words.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::{MAIN_SEPARATOR, Path};
 
-use scoreproof_ledger::StreamId;
-use scoreproof_ledger::bundle::Selection;
 use scoreproof_ledger::tlog::{self, StreamAttestation};
-use scoreproof_replay::words::count;
-use scoreproof_verify::{Level, NOT_ESTABLISHED, Problem, Status, Verdict};
+use scoreproof_ledger::{Evidence, StreamId};
+#[cfg(feature = "bundle")]
+use scoreproof_verify::{Level, Problem};
+use scoreproof_verify::{LevelOutcome, Section, Status, Verdict};
 use serde::Serialize;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
+/// Of one section. A ledger can have any number of problems.
+const MAX_LINES: usize = 200;
+
+#[derive(Default, Serialize)]
 pub struct Checked {
     /// `None` where no verification ran.
     status: Option<Status>,
     /// The whole outcome, to follow the status.
     meaning: Option<String>,
-    levels: Vec<LevelChecked>,
-    problems: Vec<Problem>,
-    /// What an operator could abuse, and checks that withheld text put out of reach.
+    levels: Vec<LevelOutcome>,
+    sections: Vec<Section>,
+    /// By stream: what an operator could abuse, and checks that withheld text put out of reach.
     notes: Vec<(String, String)>,
     attested: BTreeMap<String, StreamAttestation>,
-    not_established: [&'static str; 3],
-    key: String,
-    /// Checks the evidence again.
-    command: String,
-}
-
-#[derive(Serialize)]
-struct LevelChecked {
-    level: Level,
-    /// `None` where it was not checked in full.
-    status: Option<Status>,
-    detail: String,
+    /// The signer's, if any ledger could be read.
+    key: Option<String>,
+    /// The names of what was checked, for commands. The page inside a bundle cannot know its name.
+    sources: Vec<String>,
 }
 
 impl Checked {
-    /// `verdict` is about the ledger that `selection` is from. What it says of other streams is left out.
-    pub fn of_verdict(selection: &Selection, verdict: &Verdict, command: String) -> Self {
-        let included: BTreeSet<StreamId> = selection.included().map(|info| info.id).collect();
-        let details = [
-            (Level::Signer, "the key, against the reader's trust policy".into()),
-            (
-                Level::Integrity,
-                format!("{} signed entries and {}", verdict.entries, count(verdict.blobs as usize, "blob")),
-            ),
-            (Level::Protocol, "workspaces, judge calls and findings".into()),
-            (Level::Score, verdict.scoring()),
-        ];
-        let level = |(level, detail): (Level, String)| match verdict.skipped.contains(&level) {
-            true => {
-                LevelChecked { level, status: None, detail: "skipped, as the evidence is damaged".into() }
-            }
-            false => LevelChecked { level, status: verdict.status_of(level), detail },
-        };
-        let problems =
-            verdict.problems.iter().filter(|problem| problem.stream.is_none_or(|id| included.contains(&id)));
-        let caveats = verdict.caveats.iter().filter_map(|caveat| Some((caveat.stream?, &caveat.message)));
-        let caveats = caveats.filter(|(stream, _)| included.contains(stream));
-        let runs = verdict.scores.iter().filter(|run| included.contains(&run.score.run));
+    /// `verdict` is about `paths`, which `shown` is taken from. What it says of other streams is left out, and
+    /// so are the folders of `paths`, which are no business of the page's readers.
+    pub fn of_verdict(shown: &Evidence, verdict: &Verdict, paths: &[impl AsRef<Path>]) -> Self {
+        let is_shown = |id: StreamId| shown.stream(id).map_or(true, |(ledger, _)| ledger.includes(id));
+        // Damage is never left out, and a stream that was cut from a bundle is the verdict's business.
+        let is_told = |id: StreamId| is_shown(id) || verdict.left_out.iter().any(|it| it.stream == id);
+        let mut told = verdict.clone();
+        told.problems
+            .retain(|problem| problem.status == Status::Failed || problem.stream.is_none_or(is_told));
+        told.caveats.retain(|caveat| caveat.stream.is_none_or(is_told));
+        told.scores.retain(|run| is_shown(run.score.run));
+
+        let folders =
+            paths.iter().filter_map(|path| path.as_ref().parent().filter(|it| it.file_name().is_some()));
+        let folders = Vec::from_iter(folders.map(|folder| format!("{}{MAIN_SEPARATOR}", folder.display())));
+        let mut sections = told.sections();
+        sections.extend(Some(told.attested_times()).filter(|times| !times.lines.is_empty()));
+        for line in sections.iter_mut().flat_map(|section| &mut section.lines) {
+            *line = folders.iter().fold(std::mem::take(line), |line, folder| line.replace(folder, ""));
+        }
+        let name = |path: &Path| path.file_name().map_or(".".into(), |name| name.to_string_lossy().into());
+        let runs = told.scores.iter().map(|run| (run.score.run.short(), run.attestation));
+        let wrapped = told.wrapped.iter().map(|run| (run.score.run.short(), run.attestation));
         Self {
             status: Some(verdict.status),
             meaning: Some(verdict.meaning()),
-            levels: details.map(level).into(),
-            problems: problems.cloned().collect(),
-            notes: caveats.map(|(stream, message)| (stream.short(), message.clone())).collect(),
-            attested: runs.map(|run| (run.score.run.short(), run.attestation)).collect(),
-            ..Self::nothing(selection, command)
+            levels: verdict.levels().into(),
+            sections: sections.into_iter().map(shortened).collect(),
+            notes: told
+                .caveats
+                .iter()
+                .filter_map(|it| Some((it.stream?.short(), it.message.clone())))
+                .collect(),
+            attested: runs.chain(wrapped).collect(),
+            key: key(shown),
+            sources: paths.iter().map(|path| name(path.as_ref())).collect(),
         }
     }
 
     /// For the page inside a bundle, which is made before there is a bundle to verify.
-    pub(crate) fn of_export(selection: &Selection, protocol_problems: &[Problem], command: String) -> Self {
-        let level = |level, status, detail: &str| LevelChecked { level, status, detail: detail.into() };
+    #[cfg(feature = "bundle")]
+    pub(crate) fn of_export(shown: &Evidence, protocol_problems: &[Problem]) -> Self {
+        let of_protocol = protocol_problems.iter().filter(|problem| problem.level == Level::Protocol);
+        let protocol = of_protocol.map(|problem| problem.status).fold(Status::Verified, Status::min);
         let levels = vec![
-            level(Level::Signer, None, "only the reader's own trust policy can say"),
-            level(Level::Integrity, None, "hash links and signed heads only"),
-            level(
-                Level::Protocol,
-                Some(worst(protocol_problems, Level::Protocol)),
-                "checked by the bundle's maker",
-            ),
-            level(Level::Score, None, "computed from the raw replies by the bundle's maker"),
+            LevelOutcome::new(Level::Signer, None, "only the reader's own trust policy can say"),
+            LevelOutcome::new(Level::Integrity, None, "hash links and signed heads only"),
+            LevelOutcome::new(Level::Protocol, Some(protocol), "checked by the bundle's maker"),
+            LevelOutcome::new(Level::Score, None, "computed from the raw replies by the bundle's maker"),
         ];
-        Self { levels, problems: protocol_problems.into(), ..Self::nothing(selection, command) }
-    }
-
-    fn nothing(selection: &Selection, command: String) -> Self {
-        let key = tlog::log_key(selection.evidence().ledgers()[0].catalog()).to_string();
-        let (levels, problems, notes, attested) = Default::default();
-        Self {
-            status: None,
-            meaning: None,
-            levels,
-            problems,
-            notes,
-            attested,
-            not_established: NOT_ESTABLISHED,
-            key,
-            command,
-        }
+        let problems = Section::new("Problems", protocol_problems.iter().map(Problem::line));
+        let sections =
+            [shortened(problems), Section::limits(false)].into_iter().filter(|it| !it.lines.is_empty());
+        let status =
+            protocol_problems.iter().map(|problem| problem.status).find(|status| *status == Status::Failed);
+        Self { status, levels, sections: sections.collect(), key: key(shown), ..Self::default() }
     }
 }
 
-fn worst(problems: &[Problem], level: Level) -> Status {
-    let statuses = problems.iter().filter(|problem| problem.level == level).map(|problem| problem.status);
-    statuses.min().unwrap_or(Status::Verified)
+fn key(evidence: &Evidence) -> Option<String> {
+    evidence.ledgers().first().map(|ledger| tlog::log_key(ledger.catalog()).to_string())
+}
+
+fn shortened(mut section: Section) -> Section {
+    if let more @ 1.. = section.lines.len().saturating_sub(MAX_LINES) {
+        section.lines.truncate(MAX_LINES);
+        section.lines.push(format!("and {more} more, which `scoreproof verify --json` lists"));
+    }
+    section
 }

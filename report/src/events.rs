@@ -1,11 +1,14 @@
 //! A timeline in columns, which a browser parses several times faster than rows.
 
+use std::collections::BTreeMap;
+
 use scoreproof_ledger::{Entry, Evidence, Result, StreamId};
 use scoreproof_replay::timeline::{Filter, Narrator, Topic};
 use serde::Serialize;
 
-use crate::page::Chunk;
+use crate::Chunk;
 
+/// For each kind of entry, so that no flood of one kind pushes out another.
 const MAX_LINES: usize = 250_000;
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const LINE_BYTES: usize = 2000;
@@ -17,6 +20,8 @@ struct Events {
     topic: Vec<u8>,
     text: Vec<String>,
     entry: Vec<String>,
+    /// By the system's own name for each claim, the lines that are about it.
+    claims: BTreeMap<String, Vec<usize>>,
     /// Lines past the limits.
     omitted: usize,
 }
@@ -34,20 +39,20 @@ pub(crate) fn chunk(
         transcript_bytes: Some(transcript_bytes),
         ..Filter::default()
     };
-    let (mut events, mut bytes) =
-        (Events { topics: Topic::ALL.map(Topic::name), omitted, ..Events::default() }, 0);
+    let mut events = Events { topics: Topic::ALL.map(Topic::name), omitted, ..Events::default() };
+    let mut used = BTreeMap::<String, (usize, usize)>::new();
     Narrator::new(stream, filter).tell(evidence, entries, &mut |moment| {
-        // What frames and judges a run is short, and is kept however much the agent has said.
-        let factor = match moment.topic {
-            Topic::Agent | Topic::Gpu | Topic::Record => 1,
-            Topic::Claim => 2,
-            Topic::Run | Topic::Judge | Topic::Gate => 3,
-        };
-        if events.text.len() >= MAX_LINES * factor || bytes >= MAX_TEXT_BYTES * factor {
+        // Another tool's kinds are without number.
+        let kind = if moment.topic == Topic::Record { String::new() } else { moment.kind };
+        let (lines, bytes) = used.entry(kind).or_default();
+        if *lines >= MAX_LINES || *bytes >= MAX_TEXT_BYTES {
             events.omitted += 1;
             return;
         }
-        bytes += moment.text.len();
+        (*lines, *bytes) = (*lines + 1, *bytes + moment.text.len());
+        if let Some(claim) = moment.claim {
+            events.claims.entry(claim).or_default().push(events.text.len());
+        }
         // The page searches by time, and a judge's clock may be behind the runner's.
         events.seconds.push(moment.seconds.max(events.seconds.last().copied().unwrap_or(0.0)));
         events.topic.push(moment.topic as u8);

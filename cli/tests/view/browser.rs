@@ -1,36 +1,51 @@
-//! The report in headless Chromium. With `SCOREPROOF_SCREENSHOTS` set to a folder, the pages and
-//! pictures of them are left there.
+//! The report in headless Chromium and Firefox. With `SCOREPROOF_VERIFIER` set to the verifier page, that page
+//! is given each bundle instead. With `SCOREPROOF_SCREENSHOTS` set to a folder, pictures of every view are left there.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use scoreproof_ledger::event::{Metric, Report};
 
+use crate::campaign;
 use crate::lab::{HOSTILE, Lab, attained, attempt, r2};
-use crate::support::Output;
 use crate::support::mock_judge::{MockJudge, Response};
+use crate::support::{BINARY, Output, User};
 
-fn drive(lab: &Lab, scenario: &str, options: &[&str]) {
-    let kept = std::env::var_os("SCOREPROOF_SCREENSHOTS").map(PathBuf::from);
-    let page = kept.unwrap_or(lab.user.path("")).join(format!("{scenario}.html"));
-    lab.user.json(&[&["report", "--out", page.to_str().unwrap()], options].concat());
+/// The reader's folder holds the bundle, its report and perhaps its policy, but no ledger.
+fn drive(user: &User, scenario: &str, is_trusted: bool, options: &[&str]) {
+    let (bundle, folder) = ("given/the evidence.zip", user.path("given"));
+    user.write("given/trust.policy", user.run(&["key", "policy"]).exits(0).stdout);
+    user.json(&[&["export", "--out", bundle], options].concat());
+    let trust: &[&str] = if is_trusted { &["--trust", "given/trust.policy"] } else { &[] };
+    user.json(&[&["report", "--out", "given/report.html", "--ledger", bundle], trust].concat());
+    if !is_trusted {
+        std::fs::remove_file(folder.join("trust.policy")).unwrap();
+    }
     let mut node = Command::new("node");
-    node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/view/browser/check.mjs"))
-        .arg(scenario)
-        .arg(page);
-    Output::of(&mut node, "").exits(0);
+    node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/view/browser/check.mjs")).arg(scenario);
+    Output::of(node.current_dir(folder).env("SCOREPROOF_BINARY", BINARY), "").exits(0);
 }
 
 #[test]
-#[ignore = "needs Chromium and playwright-core"]
+#[ignore = "needs Chromium, Firefox and puppeteer-core"]
 fn a_reader_goes_from_a_score_to_its_evidence_and_through_the_run() {
-    let lab = crate::paper::reconstruction();
-    lab.user.write("trust.policy", lab.user.run(&["key", "policy"]).exits(0).stdout);
-    drive(&lab, "reader", &["--trust", "trust.policy", "--disclose"]);
+    drive(&crate::paper::reconstruction().user, "paper", true, &["--disclose"]);
 }
 
 #[test]
-#[ignore = "needs Chromium and playwright-core"]
+#[ignore = "needs Chromium, Firefox and puppeteer-core"]
+fn files_findings_and_conversations_open_and_the_address_keeps_the_place() {
+    drive(&campaign::judged_by_a_model().user, "evidence", true, &["--disclose"]);
+}
+
+#[test]
+#[ignore = "needs Chromium, Firefox and puppeteer-core"]
+fn imports_and_wrapped_runs_are_ranked_compared_and_read() {
+    drive(&campaign::imported_and_wrapped(), "imports", true, &[]);
+}
+
+#[test]
+#[ignore = "needs Chromium, Firefox and puppeteer-core"]
 fn hostile_text_and_broken_runs_still_render() {
     let lab = Lab::new();
     let odd =
@@ -69,5 +84,5 @@ fn hostile_text_and_broken_runs_still_render() {
     drop(lab.script("empty", |_| 1).run.start(&lab.ledger, &lab.task).unwrap());
     Output::of(&mut lab.user.command(&["record"]), serde_json::json!({ "said": HOSTILE }).to_string())
         .exits(0);
-    drive(&lab, "hostile", &[]);
+    drive(&lab.user, "hostile", false, &[]);
 }

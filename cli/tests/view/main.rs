@@ -1,6 +1,7 @@
 //! `replay`, `explain`, `leaderboard`, `compare` and `report`.
 
 mod browser;
+mod campaign;
 mod compare;
 mod explain;
 mod lab;

@@ -2,21 +2,22 @@ use std::collections::BTreeMap;
 use std::io::Read as _;
 
 use base64::Engine as _;
-use serde_json::Value;
+use scoreproof_ledger::event::GpuExceeded;
+use serde_json::{Value, json};
 
 use crate::lab::{HOSTILE, Lab};
+use crate::support::Output;
+use crate::support::mock_judge::MockJudge;
 
 /// The page's data, by the name of each chunk.
 fn chunks(html: &str) -> BTreeMap<String, String> {
     let unpack = |line: &str| {
         let (name, rest) =
             line.strip_prefix(r#"<script type="application/gzip" id="data-"#)?.split_once("\">")?;
-        let (packed, mut json) = (
-            base64::prelude::BASE64_STANDARD.decode(rest.strip_suffix("</script>")?).unwrap(),
-            String::new(),
-        );
-        flate2::read::GzDecoder::new(&packed[..]).read_to_string(&mut json).unwrap();
-        Some((name.to_owned(), json))
+        let (packed, mut json) =
+            (base64::prelude::BASE64_STANDARD.decode(rest.strip_suffix("</script>")?).unwrap(), Vec::new());
+        flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut json).unwrap();
+        Some((name.to_owned(), String::from_utf8_lossy(&json).into()))
     };
     html.lines().filter_map(unpack).collect()
 }
@@ -76,7 +77,7 @@ fn it_says_what_was_verified() {
     assert_eq!(checked(&page(&lab, &[]))["status"], "untrusted");
     let trusted = checked(&page(&lab, &["--ledger", "the evidence.zip", "--trust", "trust.policy"]));
     assert_eq!(trusted["status"], "verified");
-    assert_eq!(trusted["command"], "scoreproof verify 'the evidence.zip' --trust trust.policy");
+    assert_eq!(trusted["sources"], json!(["the evidence.zip"]));
 
     // Views check only a chain's links and its head, so it takes verification to see this.
     let id = lab.ledger.evidence().unwrap().find_stream(&run).unwrap();
@@ -98,4 +99,36 @@ fn recorded_text_is_never_markup_and_other_files_are_never_replaced() {
     );
     lab.user.write("notes.html", "mine");
     lab.user.run(&["report", "--out", "notes.html"]).exits(2).says("is not a report");
+}
+
+#[test]
+fn a_private_task_stays_out_of_the_files_and_conversations() {
+    let lab = Lab::with(scoreproof_fixtures::synthetic::task("openai:mock".parse().unwrap()));
+    let mut script = lab.script("system", |_| 2);
+    script.run = script.run.file("work/train.py", "the handed-in code").file("work/data.csv", "patient data");
+    let run = lab.write(script).short();
+    let quoting = MockJudge::start(|request, _| {
+        let mut answer = request.answer(|_| 2);
+        answer["items"][&request.asked("items")[0]]["rationale"] = "It meets the hidden criterion".into();
+        Some(request.reply(&answer))
+    });
+    let mut judge = lab.user.command(&["judge", &run, "--base-url", &quoting.url]);
+    Output::of(judge.env("OPENAI_API_KEY", "dummy-key-51c7e0"), "").exits(0);
+
+    let blob = scoreproof_ledger::BlobId::of(b"patient data").short();
+    let (usual, disclosed) =
+        (page(&lab, &["--withhold", &blob, "--reason", "private"]), page(&lab, &["--disclose"]));
+    assert!(holds(&usual, "the handed-in code") && holds(&usual, r#""is_gist":true"#));
+    for secret in ["hidden criterion", "Synthetic criterion", "Synthetic claim", "patient data"] {
+        assert!(!holds(&usual, secret) && holds(&disclosed, secret), "{secret}");
+    }
+}
+
+#[test]
+fn a_long_transcript_pushes_out_only_itself() {
+    let lab = Lab::new();
+    let over = GpuExceeded { uuid: "GPU-0".into(), memory_mib: 9, limit_mib: 8 };
+    let run = lab.write(lab.script("talker", |_| 2).prints(600.0, &"x\n".repeat(250_007)).at(700.0, over));
+    let events = &chunks(&page(&lab, &[]))[&format!("events-{}", run.short())];
+    assert!(events.contains("GPU-0 uses 9 MiB") && events.ends_with(r#""omitted":7}"#));
 }

@@ -2,10 +2,12 @@
 
 mod compare;
 mod pairing;
+mod replies;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use compare::Comparison;
+pub use replies::Reply;
 use scoreproof_rules::external::{External, Main};
 
 use crate::statistics;
@@ -69,13 +71,33 @@ fn date(run: &External) -> Cell {
     format!("{:.10}", run.date).into()
 }
 
-/// A ranking for each contest.
-pub(crate) fn boards(runs: &[External]) -> Vec<Table> {
+/// The systems of one contest, the best first.
+pub struct Ranking<'a> {
+    pub table: Table,
+    /// One for each row.
+    pub entrants: Vec<Ranked<'a>>,
+}
+
+pub struct Ranked<'a> {
+    pub runs: Vec<&'a External>,
+    pub interval: Option<[f64; 2]>,
+}
+
+impl Ranking<'_> {
+    pub const TABLE: &'static str = "external-scores";
+}
+
+/// Whether a metric of that name is better when lower.
+pub(crate) fn is_error(metric: &str) -> bool {
+    metric.split(|letter: char| !letter.is_alphanumeric()).any(|word| ERRORS.contains(&word))
+}
+
+pub fn rankings<'a>(runs: &'a [External]) -> Vec<Ranking<'a>> {
     let mut unscored = BTreeMap::<_, usize>::new();
     runs.iter()
         .filter(|run| run.ranked().is_none())
         .for_each(|run| *unscored.entry((&*run.task, &*run.system)).or_default() += 1);
-    let board = |((task, metric, rule), systems): (Contest, BTreeMap<&str, Entrant>)| {
+    let board = |((task, metric, rule), systems): (Contest, BTreeMap<&str, Entrant<'a>>)| {
         let columns = [
             Column::number("Rank"),
             Column::text("System"),
@@ -87,13 +109,8 @@ pub(crate) fn boards(runs: &[External]) -> Vec<Table> {
             .into_iter()
             .chain(["Rests on", "Date", "Run", "Remarks"].map(Column::text));
         let mut table =
-            Table::new("external-scores", format!("{task}: {metric}"), columns.into_iter().chain(more));
-        let sign =
-            if metric.split(|letter: char| !letter.is_alphanumeric()).any(|word| ERRORS.contains(&word)) {
-                1.0
-            } else {
-                -1.0
-            };
+            Table::new(Ranking::TABLE, format!("{task}: {metric}"), columns.into_iter().chain(more));
+        let sign = if is_error(metric) { 1.0 } else { -1.0 };
         let mut ranked = Vec::from_iter(
             systems.iter().map(|(system, entrant)| (sign * entrant.score(), *system, entrant)),
         );
@@ -133,7 +150,11 @@ pub(crate) fn boards(runs: &[External]) -> Vec<Table> {
                 .any(|entrant| entrant.0.len() > 1)
                 .then(|| "Several runs give their mean, and an interval over runs.".into()),
         );
-        table.without_blank_columns()
+        let entrants = ranked.iter().map(|(.., entrant)| Ranked {
+            runs: entrant.0.iter().map(|(run, _)| *run).collect(),
+            interval: entrant.interval(),
+        });
+        Ranking { table: table.without_blank_columns(), entrants: entrants.collect() }
     };
     contests(runs).into_iter().map(board).collect()
 }
@@ -145,10 +166,11 @@ pub(crate) fn listed(runs: &[External], scored: bool) -> Table {
     } else {
         ("external-unranked", "Wrapped and imported runs that are not ranked")
     };
-    let columns = ["Run", "Date", "System", "Task", "From", "Metric"]
-        .map(Column::text)
-        .into_iter()
-        .chain([Column::number("Score"), Column::text("Why")]);
+    let columns = ["Run", "Date", "System", "Task", "From", "Metric"].map(Column::text).into_iter().chain([
+        Column::number("Score"),
+        Column::text("Audit"),
+        Column::text("Why"),
+    ]);
     let mut table = Table::new(id, title, columns);
     for run in runs.iter().filter(|run| run.ranked().is_some() == scored) {
         let names = [&run.system, &run.task, &run.tool].map(|name| Cell::from(&**name));
@@ -156,6 +178,7 @@ pub(crate) fn listed(runs: &[External], scored: bool) -> Table {
         table.push([Cell::id(run.run), date(run)].into_iter().chain(names).chain([
             run.metric.clone().into(),
             score,
+            run.audit.map(|verdict| verdict.to_string()).into(),
             run.reason.clone().into(),
         ]));
     }

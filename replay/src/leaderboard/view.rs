@@ -79,7 +79,10 @@ impl View {
             Self::Agreement => {
                 leagues.iter().filter_map(|league| agreement::agreement(league, &against.rankings)).collect()
             }
-            Self::Scores => [of_each(&scores::main), external::boards(externals)].concat(),
+            Self::Scores => {
+                let others = external::rankings(externals).into_iter().map(|ranking| ranking.table);
+                of_each(&scores::main).into_iter().chain(others).collect()
+            }
             Self::Stages => of_each(&scores::stages),
             Self::Modes => of_each(&|board| scores::modes(board, boards)),
             Self::Claims => of_each(&scores::claims),

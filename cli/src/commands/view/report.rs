@@ -95,7 +95,7 @@ pub fn write(
             return Err(outgoing::stopped(&stops));
         }
     }
-    let checked = Checked::of_verdict(&selection, &verdict, command(paths));
+    let checked = Checked::of_verdict(selection.evidence(), &verdict, paths);
     let report = progress::spinner("drawing", || scoreproof_report::render(&selection, &checked, against))?;
     against::check(&report.leaderboard)?;
     scoreproof_ledger::disk::save(out, &report.html)?;
@@ -108,15 +108,6 @@ pub fn write(
         withheld: selection.withheld().len(),
         headline: verdict::headline(&verdict),
     })
-}
-
-/// It names files without their folders, which are no business of the page's readers.
-fn command(paths: &[PathBuf]) -> String {
-    let name = |path: &PathBuf| {
-        let name = path.file_name().map_or(".".into(), |name| name.to_string_lossy());
-        shlex::try_quote(&name).map_or("BUNDLE".into(), |quoted| quoted.into_owned())
-    };
-    format!("scoreproof verify {} --trust trust.policy", paths.iter().map(name).collect::<Vec<_>>().join(" "))
 }
 
 fn is_replaceable(out: &Path) -> bool {

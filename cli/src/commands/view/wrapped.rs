@@ -2,11 +2,11 @@
 
 use scoreproof_audit::{Check, Readers};
 use scoreproof_ledger::event::{ImportEvent, RunEvent, WrapEvent, WrapStarted};
-use scoreproof_ledger::{Error, Event, Evidence, Fraction, StreamId};
+use scoreproof_ledger::{Event, Evidence, StreamId};
+use scoreproof_replay::external::Reply;
 use scoreproof_replay::words::{duration, shortened};
-use scoreproof_rules::external::{Assessment, External, Tie, Wrapped, printed};
-use scoreproof_rules::gateway::text::{Turn, asked};
-use scoreproof_rules::gateway::{Call, Traffic};
+use scoreproof_rules::external::{Assessment, External, Tie, Wrapped};
+use scoreproof_rules::gateway::Traffic;
 use serde::Serialize;
 
 use crate::commands::audit::imported::{self, Request};
@@ -35,19 +35,6 @@ pub struct Shown<'a> {
     samples: Option<Samples<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     replies: Vec<Reply>,
-}
-
-#[derive(Serialize)]
-struct Reply {
-    call: u64,
-    model: Option<String>,
-    is_judges: bool,
-    rating: Option<Fraction>,
-    /// The same request had been answered before.
-    is_repeat: bool,
-    /// `None` where the request is withheld.
-    asked: Option<Vec<Turn>>,
-    said: String,
 }
 
 impl<'a> Shown<'a> {
@@ -173,7 +160,7 @@ impl<'a> Shown<'a> {
         let (id, most) = (self.first.run.short(), if all { usize::MAX } else { SHORT });
         let more = (self.replies.len() > most)
             .then(|| format!("and {} more, which `score {id} --items` lists\n", self.replies.len() - most));
-        let asked = self.replies[0].words();
+        let asked = words(&self.replies[0]);
         let first = if all { String::new() } else { asked };
         let table =
             terminal::table(&["call", "rating", "reply"], self.replies.iter().take(most).map(row), &[0, 1]);
@@ -184,64 +171,20 @@ impl<'a> Shown<'a> {
     }
 }
 
-impl Reply {
-    fn verdict(&self) -> String {
-        let rating =
-            self.rating.as_ref().map_or(if self.is_judges { "unreadable" } else { "-" }.into(), printed);
-        rating + if self.is_repeat { " (again)" } else { "" }
-    }
-
-    fn words(&self) -> String {
-        let model = self.model.as_deref().unwrap_or("the model");
-        let asked = self
-            .asked
-            .as_ref()
-            .map(|turns| String::from_iter(turns.iter().map(|turn| quote(&turn.role, &turn.text))));
-        let rating = if self.is_judges { format!("  rating: {}\n", self.verdict()) } else { String::new() };
-        let asked = asked.unwrap_or("  the request is withheld\n".into());
-        format!(
-            "\ncall {} to {}\n{asked}{}{rating}",
-            self.call,
-            one_line(model),
-            quote(&format!("reply of {model}"), &self.said)
-        )
-    }
-}
-
-/// Each choice of each of `calls`, which are given by their places.
-fn replies(
-    evidence: &Evidence,
-    wrapped: &Wrapped,
-    assessment: &Assessment,
-    places: impl Iterator<Item = usize>,
-) -> Result<Vec<Reply>> {
-    let ratings = assessment.ratings.iter().flatten().next().map_or(&[][..], |ratings| &ratings.each);
-    let mut replies = Vec::new();
-    for place in places {
-        let call: &Call = &wrapped.calls[place];
-        let body = match call.body(evidence) {
-            Err(Error::MissingBlob(_)) => None,
-            body => Some(body?),
-        };
-        let said =
-            Some(call.said(evidence)?).filter(|said| !said.is_empty()).unwrap_or(vec!["(no reply)".into()]);
-        for (choice, said) in said.into_iter().enumerate() {
-            let rating = ratings
-                .binary_search_by_key(&(place, choice), |rating| (rating.call, rating.choice))
-                .ok()
-                .map(|at| &ratings[at]);
-            replies.push(Reply {
-                call: call.request.exchange,
-                model: call.request.model.clone(),
-                is_judges: rating.is_some(),
-                rating: rating.and_then(|rating| rating.value.clone()),
-                is_repeat: rating.is_some_and(|rating| rating.is_repeat),
-                asked: body.as_ref().map(asked),
-                said,
-            });
-        }
-    }
-    Ok(replies)
+fn words(reply: &Reply) -> String {
+    let model = reply.model.as_deref().unwrap_or("the model");
+    let asked = reply
+        .asked
+        .as_ref()
+        .map(|turns| String::from_iter(turns.iter().map(|turn| quote(&turn.role, &turn.text))));
+    let rating = if reply.is_judges { format!("  rating: {}\n", reply.verdict()) } else { String::new() };
+    let asked = asked.unwrap_or("  the request is withheld\n".into());
+    format!(
+        "\ncall {} to {}\n{asked}{}{rating}",
+        reply.call,
+        one_line(model),
+        quote(&format!("reply of {model}"), &reply.said)
+    )
 }
 
 /// `None` if the stream is neither a wrapped run nor an import.
@@ -268,7 +211,9 @@ pub fn show(context: &Context, evidence: &Evidence, id: StreamId, request: Reque
         }
         _ => (0..wrapped.calls.len()).filter(|_| !has_files).collect(),
     };
-    shown.replies = replies(evidence, &wrapped, &assessment, places.into_iter())?;
+    for place in places {
+        shown.replies.extend(Reply::all(evidence, &wrapped, &assessment, place)?);
+    }
     if has_files && call.is_none() {
         shown.samples = Samples::asked(
             assessment.results.iter().flat_map(|(_, results)| results).flat_map(|results| &results.samples),
@@ -284,7 +229,7 @@ pub fn show(context: &Context, evidence: &Evidence, id: StreamId, request: Reque
         shown.text()
             + &match (named, &shown.samples) {
                 (Some(_), Some(samples)) => samples.words(&Vec::from_iter(files)),
-                (Some(_), None) => shown.replies.iter().map(Reply::words).collect(),
+                (Some(_), None) => shown.replies.iter().map(words).collect(),
                 (None, samples) => {
                     shown.reply_list(all)
                         + &samples.as_ref().map(|samples| samples.list(id, all)).unwrap_or_default()
