@@ -21,10 +21,11 @@ mod writing;
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 type Group = (&'static str, fn() -> Result);
 
-const GROUPS: [Group; 16] = [
+const GROUPS: [Group; 17] = [
     ("entries", verifying::entries),
     ("artifacts", verifying::artifacts),
     ("paper", verifying::paper_sized_run),
+    ("page", verifying::page),
     ("record", writing::record),
     ("append", writing::append),
     ("freeze", writing::freeze),

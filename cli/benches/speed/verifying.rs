@@ -70,6 +70,34 @@ pub fn paper_sized_run() -> Result {
     Ok(())
 }
 
+/// The verifier page, which `bench/run` has built.
+pub fn page() -> Result {
+    let page = quoted(std::env::var("SCOREPROOF_VERIFIER")?.as_ref())?;
+    let (paper, large) = (Lab::new()?, Lab::new()?);
+    inputs::judge(&paper, inputs::paper_sized_run(&paper, 1)?)?;
+    inputs::artifacts(&large, 2_000_000_000)?;
+    for (lab, name, times) in [(paper, "a run of 99 items and 50 MB", 5), (large, "2 GB of artifacts", 1)] {
+        lab.export()?;
+        let (binary, script) =
+            (lab.verify(times, BUNDLE)?.seconds, source("benches/speed/time_verifier.mjs")?);
+        for line in
+            lab.program(&format!("node {script} {page} {BUNDLE} trust.policy {times}"))?.printed.lines()
+        {
+            let [browser, taken, pause] = Vec::from_iter(line.split(' '))[..] else {
+                return Err(line.into());
+            };
+            let taken = taken.parse::<f64>()? / 1000.0;
+            row(
+                format!("The verifier page in {browser}, {name}"),
+                format!("{}, never still for more than {pause} ms", duration(taken)),
+                format!("{:.1}× the binary's {}", taken / binary, duration(binary)),
+                if times > 1 { target("10×", taken <= 10.0 * binary) } else { String::new() },
+            );
+        }
+    }
+    Ok(())
+}
+
 fn bare_signatures(count: u64) -> Result<f64> {
     let (key, message) = (ed25519_dalek::SigningKey::from_bytes(&[7; 32]), [7; 400]);
     let (verifier, signature) = (key.verifying_key(), ed25519_dalek::Signer::sign(&key, &message));

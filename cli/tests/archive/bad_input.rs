@@ -11,6 +11,7 @@ use crate::support::{BINARY, Output};
 
 /// The cap is on the heap and the threads' stacks together.
 fn verify_capped(lab: &Lab, path: &str) -> Output {
+    lab.keep(path);
     let mut command = Command::new("sh");
     command.args([
         "-c",

@@ -73,7 +73,22 @@ impl Lab {
         self.json(&[&["export", "--out", out], arguments].concat())
     }
 
+    /// Where `SCOREPROOF_KEEP_BUNDLES` names a folder, each checked bundle is left there for the verifier page.
+    pub fn keep(&self, bundle: &str) {
+        let Some(folder) = std::env::var_os("SCOREPROOF_KEEP_BUNDLES") else { return };
+        let (Ok(bytes), Ok(policy)) =
+            (std::fs::read(self.path(bundle)), std::fs::read(self.path("trust.policy")))
+        else {
+            return;
+        };
+        let name = Path::new(&folder)
+            .join(BlobId::of(&[BlobId::of(&bytes).0, BlobId::of(&policy).0].concat()).short());
+        std::fs::write(name.with_extension("zip"), bytes).unwrap();
+        std::fs::write(name.with_extension("policy"), policy).unwrap();
+    }
+
     pub fn verify(&self, arguments: &[&str]) -> Output {
+        arguments.iter().filter(|word| word.ends_with(".zip")).for_each(|bundle| self.keep(bundle));
         self.run(&[&["verify", "--trust", "trust.policy"], arguments].concat())
     }
 
@@ -84,6 +99,7 @@ impl Lab {
     /// Through the library, which is quicker when there are many forgeries to try.
     pub fn verify_forged(&self, bundle: &Bundle) -> Verdict {
         bundle.write(&self.path("forged.zip"));
+        self.keep("forged.zip");
         let policy = Policy::parse(&std::fs::read(self.path("trust.policy")).unwrap()).ok();
         scoreproof_verify::verify(&[self.path("forged.zip")], &Options { policy, ..Options::default() })
             .unwrap()
