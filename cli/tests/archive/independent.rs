@@ -16,9 +16,16 @@ fn assert_agree(user: &User, bundle: &str, policy: &str) -> Vec<Value> {
     let theirs = second_verifier(user, bundle, policy).exits(0).json();
     let numbers = |verdict: &Value| -> Vec<_> {
         let rows = ["scores", "workflows"].into_iter().flat_map(|list| verdict[list].as_array().unwrap());
+        let rows = rows.filter(|row| row["tool"] != "wrap");
         rows.map(|row| ["score", "exact", "run", "runs"].map(|field| row[field].clone())).collect()
     };
     assert_eq!((numbers(&theirs), &theirs["entries"]), (numbers(&ours), &ours["entries"]), "{bundle}");
+    let exact = |row: &Value| ["run", "exact"].map(|field| row[field].clone());
+    let wrapped = ours["scores"].as_array().unwrap().iter().filter(|row| row["tool"] == "wrap").map(exact);
+    assert_eq!(
+        Vec::from_iter(theirs["wrapped"].as_array().unwrap().iter().map(exact)),
+        Vec::from_iter(wrapped)
+    );
     numbers(&theirs).into_iter().map(|[score, ..]| score).collect()
 }
 
@@ -36,8 +43,10 @@ fn it_agrees_on_the_demo() {
 fn it_agrees_on_the_fixtures() {
     let user = User::new();
     assert_eq!(assert_agree(&user, &golden("bundle.zip"), &golden("trust.policy")).len(), 15);
-    let vectors = ["bundle.zip", "trust.policy"].map(|file| golden(&format!("../../vectors/rules-1/{file}")));
-    assert!(assert_agree(&user, &vectors[0], &vectors[1]).len() >= 32);
+    for (rules, least) in [(1, 32), (2, 53)] {
+        let vector = |file| golden(&format!("../../vectors/rules-{rules}/{file}"));
+        assert!(assert_agree(&user, &vector("bundle.zip"), &vector("trust.policy")).len() >= least);
+    }
     assert!(assert_agree(&user, &golden("../smollm2.zip"), &golden("../smollm2.policy"))[0].is_string());
 }
 

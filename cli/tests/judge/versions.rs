@@ -8,34 +8,58 @@ use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_rules::Run;
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, each};
+use crate::lab::Lab;
 use crate::support::mock_judge::MockJudge;
 use crate::support::{Output, User, assert_holds};
 
-fn vector(file: &str) -> String {
-    format!("{}/../fixtures/vectors/rules-1/{file}", env!("CARGO_MANIFEST_DIR"))
+fn vector(rules: u32, file: &str) -> String {
+    format!("{}/../fixtures/vectors/rules-{rules}/{file}", env!("CARGO_MANIFEST_DIR"))
 }
 
-fn facts(file: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(vector(file)).unwrap()).unwrap()
+fn facts(rules: u32, file: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(vector(rules, file)).unwrap()).unwrap()
 }
 
 #[test]
 fn the_vectors_of_rules_1_verify_with_their_frozen_facts() {
-    let (user, expected, bundle) = (User::new(), facts("expected.json"), vector("bundle.zip"));
-    let verdict = user.json(&["verify", &bundle, "--trust", &vector("trust.policy")]);
+    assert_vectors_hold(1);
+}
+
+#[test]
+fn the_vectors_of_rules_2_verify_with_their_facts() {
+    assert_vectors_hold(2);
+}
+
+#[test]
+fn a_project_that_the_first_release_left_unfinished_is_carried_on() {
+    assert_eq!(carry_on(1).len(), 3);
+}
+
+#[test]
+fn a_project_left_unfinished_under_rules_2_is_carried_on() {
+    let (scores, private) = (carry_on(2), &facts(2, "unfinished.json")["private"]);
+    assert_eq!(scores.len(), 4);
+    assert_holds(scores.iter().find(|score| score["run"] == private["run"]).unwrap(), private);
+}
+
+fn assert_vectors_hold(rules: u32) {
+    let (user, expected, bundle) = (User::new(), facts(rules, "expected.json"), vector(rules, "bundle.zip"));
+    let verdict = user.json(&["verify", &bundle, "--trust", &vector(rules, "trust.policy")]);
     assert_holds(&verdict, &expected["verify"]);
-    assert_eq!((&verdict["status"], &verdict["limited"]), (&json!("verified"), &json!([])));
+    assert_eq!(verdict["status"], "verified");
+    let mut limited = verdict["limited"].as_array().unwrap().iter();
+    let private = expected["private"].as_array().cloned().unwrap_or_default();
+    assert_eq!(limited.find(|caveat| !private.contains(&caveat["stream"])), None);
     Vec::from_iter(expected["scores"].as_object().unwrap()).into_par_iter().for_each(|(id, card)| {
         assert_holds(&user.run(&["score", id, "--json", "--ledger", &bundle]).json(), card);
     });
 }
 
-#[test]
-fn a_project_that_the_first_release_left_unfinished_is_carried_on() {
-    let (user, left) = (User::new(), facts("unfinished.json"));
-    let mut project = zip::ZipArchive::new(std::fs::File::open(vector("unfinished.zip")).unwrap()).unwrap();
-    project.extract(user.path("")).unwrap();
+/// Finishes the project, and returns the scores that `verify` then gives.
+fn carry_on(rules: u32) -> Vec<Value> {
+    let (user, left) = (User::new(), facts(rules, "unfinished.json"));
+    let project = std::fs::File::open(vector(rules, "unfinished.zip")).unwrap();
+    zip::ZipArchive::new(project).unwrap().extract(user.path("")).unwrap();
     let run = |arguments: &[&str]| {
         let mut command = user.command(&[&["--json", "--ledger", "ledger"], arguments].concat());
         Output::of(command.env("SCOREPROOF_HOME", user.path("home")), "").exits(0).json()
@@ -53,7 +77,7 @@ fn a_project_that_the_first_release_left_unfinished_is_carried_on() {
     user.write("trust.policy", run(&["key", "policy"])["policy"].as_str().unwrap());
     run(&["export", "--out", "all.zip"]);
     let verdict = run(&["verify", "ledger", "all.zip", "--trust", "trust.policy"]);
-    assert_eq!(each(&verdict["scores"], "exact").len(), 3);
+    verdict["scores"].as_array().unwrap().clone()
 }
 
 #[test]
