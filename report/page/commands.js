@@ -16,8 +16,8 @@ function evidencePaths(sources) {
 /** @param {string[]} words */
 const commandLine = (words) => ["scoreproof", ...words].map(shellWord).join(" ");
 
-export const verifyCommand = (sources = index.checked.sources) =>
-  commandLine(["verify", ...evidencePaths(sources), "--trust", "trust.policy"]);
+export const verifyCommand = (sources = index.checked.sources, policy = "trust.policy") =>
+  commandLine(["verify", ...evidencePaths(sources), "--trust", policy]);
 
 /** @param {string[]} words */
 export const command = (...words) =>

@@ -79,7 +79,12 @@ function liveVerdict({ checked, codes }, shown) {
       `${capital(checked.meaning)}. Checked in this browser, just now. `,
       codes.includes("unknown-signer") && advice,
     ],
-    more: [["On the command line", copyable(verifyCommand(checked.sources))]],
+    more: [
+      [
+        "On the command line",
+        copyable(verifyCommand(checked.sources, session.given.find(({ role }) => role === "policy")?.path)),
+      ],
+    ],
   });
   Object.assign(panel.dataset, { status: checked.status, codes: codes.join(" ") });
   panel.open ||= isAtFront();
