@@ -14,7 +14,12 @@ const RANKED_SYSTEMS = 24;
 function contestants({ table, entrants }) {
   return table.rows.map(({ cells }, place) => ({
     ...entrants[place],
-    cells: Object.fromEntries(table.columns.map(({ title }, column) => [title, cells[column]])),
+    /** @type {Record<string, Cell>} */
+    cells: {
+      // A table drops a blank column, as where the only score is not finite.
+      Score: { text: "–" },
+      ...Object.fromEntries(table.columns.map(({ title }, column) => [title, cells[column]])),
+    },
   }));
 }
 
@@ -42,7 +47,7 @@ function contestRanking(all, notes) {
   const most = greatest(all.map(({ cells }) => cells.Score.value));
   const top = [1, 10, 100].find((bound) => most <= bound) ?? most;
   const row = ({ cells, interval, runs }) => {
-    const href = streamAddress(cells.Score.run);
+    const href = streamAddress(runs.at(-1));
     const remarks = cells.Remarks?.text
       .split("; ")
       .filter(Boolean)

@@ -23,10 +23,11 @@ pub(super) fn definitions(text: &str) -> String {
             "\\expandafter\\providecommand\\csname u8:\\detokenize{{{character}}}\\endcsname{{{meaning}}}\n"
         )
     };
-    BTreeSet::from_iter(text.chars().filter(|character| *character > LAST_KNOWN))
-        .into_iter()
-        .map(define)
-        .collect()
+    let wide = BTreeSet::from_iter(text.chars().filter(|character| !character.is_ascii()));
+    let (latin, others): (Vec<_>, Vec<_>) = wide.into_iter().partition(|character| *character <= LAST_KNOWN);
+    // The default encoding lacks some, such as `ą`.
+    let encoding = latin.first().map(|_| "% \\usepackage[T1]{fontenc}\n".to_owned());
+    encoding.into_iter().chain(others.into_iter().map(define)).collect()
 }
 
 fn in_math(character: char) -> Option<&'static str> {

@@ -102,6 +102,14 @@ async function audits(reader) {
     seen.add(status);
   }
   assert(seen.has("match") && seen.has("mismatch"));
+  const ratings = given.flatMap(below).find((path) => /mt-bench.*single/.test(path));
+  await statusOf(reader, ratings);
+  for (const [figure, status] of Object.entries({ 6.53: "match", 7.53: "mismatch" })) {
+    assert.equal(expected(`audit '${ratings}' --expect ${figure}`).status, status);
+    await reader.type(".outcome .field input", figure);
+    await reader.sees(`[data-status=${status}]`);
+  }
+  await reader.load();
   console.log(`${reader.name}: ${given.length} audits agree`);
 }
 
