@@ -70,9 +70,10 @@ fn on_scale(printed: &Printed, value: f64, margin: f64) -> (f64, bool) {
     let [own, half] = [&printed.value, &printed.unit()].map(|ratio| ratio.to_f64().unwrap_or(f64::NAN));
     let fits = [true, value.abs() <= 1.0, value.abs() > 1.0 && printed.decimals >= 2 && !printed.percent];
     let scales = [1.0, 100.0, 0.01].into_iter().zip(fits).filter_map(|(scale, fits)| fits.then_some(scale));
-    let scale =
-        scales.min_by(|a, b| (value * a - own).abs().total_cmp(&(value * b - own).abs())).unwrap_or(1.0);
-    (value * scale, (value * scale - own).abs() <= half / 2.0 + margin * scale + 1e-9 * own.abs())
+    let holds = |scale: f64| (value * scale - own).abs() <= half / 2.0 + margin * scale + 1e-9 * own.abs();
+    let distance = |scale: &f64| if holds(*scale) { 0.0 } else { (value * scale / own).abs().ln().abs() };
+    let scale = scales.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(1.0);
+    (value * scale, holds(scale))
 }
 
 fn check(printed: &Printed, place: Place, main: &Main, how: &str) -> Check {
@@ -206,6 +207,7 @@ pub(crate) fn hold(table: &Table, entries: &[Entry], found: &mut Source) {
     let title = column_key(&table.name);
     let tasks = entries.iter().map(|entry| column_key(entry.task));
     let table_task = tasks.filter(|task| !task.is_empty() && title.contains(task)).max_by_key(String::len);
+    let has_several_tasks = entries.iter().any(|entry| entry.task != entries[0].task);
     let (mut checks, mut unknown, mut used, mut rows_by_file) =
         (Vec::new(), Vec::new(), vec![false; columns.len()], BTreeMap::new());
     for (at, row) in table.rows.iter().enumerate().filter(|(_, row)| !row.mean) {
@@ -230,10 +232,15 @@ pub(crate) fn hold(table: &Table, entries: &[Entry], found: &mut Source) {
             );
             let Some((first, _)) = given.first() else { continue };
             used[place] = true;
-            checks.push((
-                first.is_registered,
-                of_runs(printed, Place { table: &table.name, row: &row.label, column }, &given),
-            ));
+            let mut check = of_runs(printed, Place { table: &table.name, row: &row.label, column }, &given);
+            if check.verdict == Verdict::Mismatch && task.is_none() && has_several_tasks {
+                check.verdict = Verdict::Incomplete;
+                check.how += &format!(
+                    "; nothing says that the table is about {}, of the several tasks here",
+                    first.task
+                );
+            }
+            checks.push((first.is_registered, check));
             for (entry, _) in &given {
                 let (other, file) = rows_by_file.entry(entry.content).or_insert((&row.label, &entry.label));
                 let same =
@@ -253,21 +260,17 @@ pub(crate) fn hold(table: &Table, entries: &[Entry], found: &mut Source) {
         return;
     }
     // A leaderboard may print another figure under a familiar heading, such as one adjusted for style.
-    for column in table.columns.iter() {
-        let mut own = Vec::from_iter(
-            checks
-                .iter_mut()
-                .filter(|(is_registered, check)| !is_registered && check.column == column.title)
-                .map(|(_, check)| check),
-        );
-        let differing = own.iter().filter(|check| check.verdict == Verdict::Mismatch).count();
-        let is_other_figure = differing >= 5 && 2 * differing > own.len();
-        for check in own.iter_mut().filter(|check| is_other_figure && check.verdict == Verdict::Mismatch) {
-            (check.verdict, check.how) = (
-                Verdict::Unsupported,
-                format!("{}; most rows differ, so the column may be another figure", check.how),
-            );
-        }
+    let is_other_figure = table.columns.iter().any(|column| {
+        let own =
+            checks.iter().filter(|(is_registered, check)| !is_registered && check.column == column.title);
+        let differing = own.clone().filter(|(_, check)| check.verdict == Verdict::Mismatch).count();
+        differing >= 5 && 2 * differing > own.count()
+    });
+    for (_, check) in
+        checks.iter_mut().filter(|(_, check)| is_other_figure && check.verdict == Verdict::Mismatch)
+    {
+        check.verdict = Verdict::Unsupported;
+        check.how += "; most rows differ, so the table may give other figures";
     }
     found.checks.extend(checks.into_iter().map(|(_, check)| check));
     let absent = |row: &&Row| {

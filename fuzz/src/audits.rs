@@ -23,13 +23,17 @@ pub fn tables(input: &[u8]) {
     }
 }
 
-/// A form feed before a brace parts lm-eval's results from its samples.
+/// A form feed before a brace or a bracket parts a main file from one that belongs with it, such as lm-eval's samples.
 pub fn result_files(input: &[u8]) {
-    let parted = input.windows(2).position(|pair| pair == b"\x0c{");
+    let parted = input.windows(2).position(|pair| pair == b"\x0c{" || pair == b"\x0c[");
     let (results, samples) = parted.map_or((input, &[][..]), |at| (&input[..at], &input[at + 1..]));
     let folder = folder_of(&[
         ("results_2026-01-01T00-00-00.000000.json", results),
         ("samples_synthetic_2026-01-01T00-00-00.000000.jsonl", samples),
+        ("stats.json", results),
+        ("per_instance_stats.json", samples),
+        ("trial/result.json", samples),
+        ("instance/report.json", samples),
     ]);
     for file in ResultFile::find(folder.path()).into_iter().flatten().flatten() {
         let _ = file.prepare(true);

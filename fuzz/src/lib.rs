@@ -23,6 +23,8 @@ pub fn target(name: &str) -> Target {
 /// A fresh folder that holds `files`.
 fn folder_of(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    for (path, bytes) in files.iter().map(|(name, bytes)| (folder.path().join(name), bytes)) {
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, bytes)).unwrap();
+    }
     folder
 }

@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use scoreproof_fixtures::synthetic;
-use scoreproof_ledger::event::{Api, Delivery, Enforcement};
+use scoreproof_ledger::event::{Api, Delivery, Enforcement, RatingRule};
 use scoreproof_ledger::task::{JudgeSpec, Mode, PdfHandling, Task};
 use scoreproof_rules::Rules;
-use scoreproof_rules::gateway::Reading;
+use scoreproof_rules::external::Rule;
+use scoreproof_rules::gateway::{Reading, text};
 use scoreproof_rules::judge::answer::Question;
 use scoreproof_rules::judge::checks::citations::Matcher;
 use scoreproof_rules::judge::pin::Pin;
@@ -37,6 +38,15 @@ pub fn judge_replies(input: &[u8]) {
         }
     }
     Reading::of(input).usage();
+    text::asked(&serde_json::from_slice(input).unwrap_or_default());
+    // The first line is also tried as a rating rule.
+    let own = String::from_utf8_lossy(input).lines().next().unwrap_or_default().to_owned();
+    for rating in [r"Rating: (\S+)".into(), "/score".into(), own] {
+        let stated = RatingRule { rules: Rule::VERSION, rating, ..RatingRule::default() };
+        if let Ok(rule) = Rule::new(&stated) {
+            text::said(input).iter().for_each(|said| drop(rule.read(said)));
+        }
+    }
 }
 
 /// Also the other files of an agent's that we parse: its transcript and its bibliography.

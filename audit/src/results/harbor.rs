@@ -90,7 +90,10 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
     let shortfall = is_short.then(|| {
         format!("only {} of the job's {} trials are here", trials.len(), show(counted.unwrap_or(0.0)))
     });
-    let doubt = (!is_finished).then_some("the job did not finish, so its file may lag behind its trials");
+    let has_more = counted.is_some_and(|counted| trials.len() as f64 > counted);
+    let doubt = (!is_finished)
+        .then_some("the job did not finish, so its file may lag behind its trials")
+        .or(has_more.then_some("more trials are here than the job counts"));
     for (key, eval) in &evals {
         let own =
             Vec::from_iter(trials.iter().filter(|trial| evals.len() == 1 || trial.key == name_key(key)));
@@ -205,7 +208,7 @@ fn listed(eval: &Json, trials: &[&Trial], is_whole: bool) -> Copies {
             names.items().iter().filter_map(Json::text).map(move |name| (value, name))
         }) {
             match unlisted.remove(name).map(|trial| trial.rewards.at(reward).number()) {
-                Some(own) => copies.compare(own == value.parse().ok(), || {
+                Some(own) => copies.compare(Some(own.unwrap_or(0.0)) == value.parse().ok(), || {
                     format!(
                         "{name} is listed under {value}, and has {}",
                         own.map_or("no reward".into(), show)

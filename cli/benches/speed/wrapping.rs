@@ -11,6 +11,8 @@ use crate::Result;
 use crate::lab::{BUNDLE, Lab, heading, quoted, row, seconds, target};
 
 const CONNECTIONS: usize = 32;
+/// A dummy, as long as LiteLLM demands.
+const KEY: &str = "sk-dummy-7c1e55d0a94b3f2861de07c5b9a2f413e8d60c7b5a19f42e3d8c06b7";
 /// This program is also the wrapped evaluation, when it is started with this word.
 pub const EVALUATE: &str = "--evaluate";
 
@@ -54,7 +56,7 @@ pub fn evaluate(url: &str, calls: usize) -> Result<f64> {
             let body =
                 json!({ "model": "judge", "messages": [{ "role": "user", "content": prompt }] }).to_string();
             let headers = format!(
-                "host: {host}\r\nauthorization: Bearer dummy-key-0123456789\r\ncontent-type: application/json\r\ncontent-length: {}",
+                "host: {host}\r\nauthorization: Bearer {KEY}\r\ncontent-type: application/json\r\ncontent-length: {}",
                 body.len()
             );
             stream.get_mut().write_all(
@@ -108,9 +110,11 @@ fn litellm(lab: &Lab, upstream: &str) -> Result<f64> {
         .args(["--host", "127.0.0.1", "--port", &port, "--config", "litellm.yaml"])
         .current_dir(lab.path(""))
         .env_clear();
-    command
-        .env("HOME", lab.path("home"))
-        .envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("LITELLM_LOG", "ERROR")]);
+    command.env("HOME", lab.path("home")).envs([
+        ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
+        ("LITELLM_LOG", "ERROR"),
+        ("LITELLM_MASTER_KEY", KEY),
+    ]);
     let (_server, url) = (
         Server(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?),
         format!("http://127.0.0.1:{port}/v1"),

@@ -151,3 +151,21 @@ fn a_leaderboard_is_held_against_a_folder_and_a_copied_file_is_noticed() {
         ["match", "incomplete"]
     );
 }
+
+#[test]
+fn a_table_about_something_else_accuses_nobody() {
+    let user = User::new();
+    (1..=6).for_each(|number| {
+        user.write(&format!("one/m{number}.jsonl"), mt_bench(&format!("m{number}"), number))
+    });
+    user.write(
+        "adjusted.csv",
+        "Model,Score\n".to_owned() + &String::from_iter((1..=6).map(|number| format!("m{number},1.2\n"))),
+    );
+    audit(&user, &["one", "--against", "adjusted.csv"]).exits(3).says("most rows differ");
+    harbor(false).iter().for_each(|(name, text)| user.write(&format!("job/{name}"), text));
+    user.write("other.csv", "Model,Score\nm1,1.2\n");
+    audit(&user, &["one", "job", "--against", "other.csv"]).exits(3).says("of the several tasks here");
+    user.write("mt-bench.csv", "Model,Score\nm1,1.2\n");
+    audit(&user, &["one", "job", "--against", "mt-bench.csv"]).exits(1);
+}

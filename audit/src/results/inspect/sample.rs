@@ -142,6 +142,21 @@ pub(super) fn is_unscored(value: &Json) -> bool {
     value.is_null() || value.number().is_some_and(f64::is_nan)
 }
 
+/// The text of the last of some messages, if it is a model's.
+fn last_reply(json: &mut Jiter) -> JiterResult<Option<String>> {
+    let mut last = None;
+    json::each_item(json, |json| {
+        let start = json.current_index();
+        json.next_skip().map(|()| last = Some(start..json.current_index()))
+    })?;
+    let Some(last) = last else { return Ok(None) };
+    let message = json::only(
+        &mut json::parser(&json.slice_to_current(last.start)[..last.len()]),
+        &["role", "content"],
+    )?;
+    Ok((message.at("role").text() == Some("assistant")).then(|| calls::whole_text(message.at("content"))))
+}
+
 fn scalar(json: &mut Jiter) -> JiterResult<Option<String>> {
     match json.peek()? {
         Peek::String => {
@@ -189,12 +204,7 @@ impl Score {
                     "metadata" => {
                         json::pick(json, &["num_tokens", "sum_log_probs", "grading"], |json, key| {
                             if key == "grading" {
-                                return json::each_item(json, |json| {
-                                    let message = json::only(json, &["role", "content"])?;
-                                    score.reply = (message.at("role").text() == Some("assistant"))
-                                        .then(|| calls::whole_text(message.at("content")));
-                                    Ok(())
-                                });
+                                return last_reply(json).map(|reply| score.reply = reply);
                             }
                             let number = json.next_value_owned()?.number().unwrap_or(0.0);
                             *if key == "num_tokens" {
