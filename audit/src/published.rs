@@ -14,10 +14,13 @@ use crate::table::{self, Row, Table, column_key};
 use crate::{Audit, Check, Fault, Result, Source, Verdict};
 
 /// Headings that stand for whatever the main score is.
-const GENERAL: [&str; 12] = [
-    "score", "scores", "result", "accuracy", "acc", "mean", "average", "avg", "overall", "rating",
-    "resolved", "winrate",
-];
+const GENERAL: [&str; 8] = ["score", "scores", "result", "accuracy", "acc", "rating", "resolved", "winrate"];
+/// So do these, unless they sum up other columns.
+const SUMMARIES: [&str; 4] = ["mean", "average", "avg", "overall"];
+
+fn is_general(key: &str) -> bool {
+    GENERAL.contains(&key) || SUMMARIES.contains(&key)
+}
 
 /// One run that a row could be about.
 pub(crate) struct Entry<'a> {
@@ -100,6 +103,8 @@ fn check(printed: &Printed, place: Place, main: &Main, how: &str) -> Check {
             Verdict::Unsupported,
             format!("{how}; the printed figure is its {name}, which is not its main score"),
         )
+    } else if is_precise && [10.0, 0.1].iter().any(|scale| holds(main.value * scale)) {
+        found(main.value, Verdict::Unsupported, format!("{how}; the printed figure may be on another scale"))
     } else if let Some((why, _)) =
         main.doubts.iter().find(|(_, value)| value.is_none_or(|value| on_scale(printed, value, 0.0).1))
     {
@@ -159,7 +164,7 @@ pub(crate) fn no_rows(table: &Table) -> Fault {
 /// The figure that a column of that title gives of `entry`. `is_sole` where the table has no other column of figures.
 fn figure_of(entry: &Entry, title: &str, is_sole: bool) -> Option<std::result::Result<Main, String>> {
     let key = column_key(title);
-    let is_own = !key.is_empty() && (key == column_key(entry.task) || GENERAL.contains(&&*key)) || is_sole;
+    let is_own = !key.is_empty() && (key == column_key(entry.task) || is_general(&key)) || is_sole;
     let Ok(main) = entry.main else {
         return entry.main.err().filter(|_| is_own).map(|why| Err(format!("{}: {why}", entry.label)));
     };
@@ -188,6 +193,20 @@ fn figure_of(entry: &Entry, title: &str, is_sole: bool) -> Option<std::result::R
     }
 }
 
+/// Whether the column `title`, among `titles`, can hold nothing but a figure of `entry`.
+fn is_about(entry: &Entry, title: &str, titles: &[&str]) -> bool {
+    let (key, task) = (column_key(title), column_key(entry.task));
+    let is_named = |title: &str| {
+        let (key, others) = (column_key(title), entry.main.iter().flat_map(|main| &main.others));
+        let mut names = others.map(|(name, _)| name).chain(entry.main.iter().map(|main| &main.metric));
+        names.any(|name| column_key(name) == key)
+    };
+    // Beside the scores of other tasks, it is their average.
+    let is_average =
+        || SUMMARIES.contains(&&*key) && titles.iter().any(|other| *other != title && !is_named(other));
+    !task.is_empty() && key.contains(&task) || !is_average() && (is_named(title) || is_general(&key))
+}
+
 /// The entries whose surest name is in the row.
 fn entries_of<'a>(row: &Row, entries: &'a [Entry]) -> Vec<&'a Entry<'a>> {
     let cells = Vec::from_iter(
@@ -204,6 +223,7 @@ fn entries_of<'a>(row: &Row, entries: &'a [Entry]) -> Vec<&'a Entry<'a>> {
 pub(crate) fn hold(table: &Table, entries: &[Entry], found: &mut Source) {
     let columns = Vec::from_iter((0..table.columns.len()).filter(|column| table.columns[*column].numeric));
     let figures = Vec::from_iter(columns.iter().map(|column| table.readable(*column)));
+    let titles = Vec::from_iter(columns.iter().map(|column| &*table.columns[*column].title));
     let title = column_key(&table.name);
     let tasks = entries.iter().map(|entry| column_key(entry.task));
     let table_task = tasks.filter(|task| !task.is_empty() && title.contains(task)).max_by_key(String::len);
@@ -239,6 +259,10 @@ pub(crate) fn hold(table: &Table, entries: &[Entry], found: &mut Source) {
                     "; nothing says that the table is about {}, of the several tasks here",
                     first.task
                 );
+            }
+            if check.verdict == Verdict::Mismatch && !is_about(first, column, &titles) {
+                check.verdict = Verdict::Incomplete;
+                check.how += "; the column's title may mean another figure";
             }
             checks.push((first.is_registered, check));
             for (entry, _) in &given {

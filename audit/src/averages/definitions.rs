@@ -78,12 +78,67 @@ impl Definition {
             return false;
         };
         let terms = self.terms.iter().filter_map(|(place, weight)| Some(case.0[*place]?.value * weight));
-        let sum = self.terms.iter().filter_map(|(place, _)| Some(case.0[*place]?.value)).sum::<f64>();
+        let sum = self.values(case).iter().sum::<f64>();
         let mut excuses =
             terms.map(|term| own.value - 2.0 * term).chain([sum, sum / self.terms.len() as f64]);
+        // A few missing samples make the weights of a mean slightly unequal.
+        let is_slight = self.kind != Kind::Sum && gap < 0.01 * self.spread(case);
         self.luck < LUCK
+            && !is_slight
             && gap > room * if self.is_fitted { 5.0 } else { 2.0 }
             && excuses.all(|value| (value - printed.value).abs() > room)
+    }
+
+    fn values(&self, case: &Case) -> Vec<f64> {
+        self.terms.iter().filter_map(|(place, _)| Some(case.0[*place]?.value)).collect()
+    }
+
+    fn spread(&self, case: &Case) -> f64 {
+        let values = || self.terms.iter().filter_map(|(place, _)| Some(case.0[*place]?.value));
+        values().fold(f64::MIN, f64::max)
+            - if self.kind == Kind::Sum { 0.0 } else { values().fold(f64::MAX, f64::min) }
+    }
+
+    /// Whether `case` may be another quantity than the other `cases`, or fits another usual summary.
+    pub fn may_have_own_rule(&self, case: &Case, cases: &[Case]) -> bool {
+        let (Some(printed), Some((_, room))) = (case.0[self.summary], self.gap(case)) else { return true };
+        let others =
+            Vec::from_iter(cases.iter().filter(|other| !std::ptr::eq(*other, case)).take(TRIED_CASES));
+        let mut values = self.values(case);
+        let weighted = others.iter().map(|other| self.values(other)).filter(|weights| {
+            weights.len() == values.len() && weights.iter().all(|weight| weight.fract() == 0.0)
+        });
+        let weighted = Vec::from_iter(weighted.map(|weights| {
+            weights.iter().zip(&values).map(|(weight, value)| weight * value).sum::<f64>()
+                / weights.iter().sum::<f64>()
+        }));
+        values.sort_by(f64::total_cmp);
+        let (size, least, most) = (values.len(), values[0], values[values.len() - 1]);
+        let mean = |of: fn(f64) -> f64| values.iter().copied().map(of).sum::<f64>() / size as f64;
+        let median = (values[size / 2] + values[(size - 1) / 2]) / 2.0;
+        let usual = [least, most, median, mean(f64::ln).exp(), mean(f64::recip).recip()];
+        // Distinct things, such as words, add up to less than their counts.
+        let may_overlap = self.kind == Kind::Sum && (most..values.iter().sum()).contains(&printed.value);
+        let is_printed_alike =
+            others.iter().any(|other| other.0[self.summary].is_some_and(|it| it.half == printed.half));
+        may_overlap
+            || !is_printed_alike
+            || usual.iter().chain(&weighted).any(|value| (value - printed.value).abs() <= room)
+            || others.iter().any(|one| others.iter().any(|other| self.is_made_of(case, [one, other])))
+    }
+
+    /// Whether each of its terms is the ratio, difference, sum or F1 of those of two other cases.
+    fn is_made_of(&self, case: &Case, [one, other]: [&Case; 2]) -> bool {
+        let ways: [fn(f64, f64) -> f64; 5] =
+            [|a, b| a / b, |a, b| 100.0 * a / b, |a, b| a - b, |a, b| a + b, |a, b| 2.0 * a * b / (a + b)];
+        ways.iter().any(|way| {
+            self.terms.iter().all(|(place, _)| match [case, one, other].map(|case| case.0[*place]) {
+                [Some(own), Some(a), Some(b)] => {
+                    (way(a.value, b.value) - own.value).abs() <= own.half + a.half + b.half
+                }
+                _ => false,
+            })
+        })
     }
 
     /// How many cases it explains and breaks, and the chance of explaining those by accident.
@@ -92,10 +147,8 @@ impl Definition {
         for case in cases {
             match self.holds(case).zip(self.gap(case)) {
                 Some((true, (_, room))) => {
-                    let values = || self.terms.iter().filter_map(|(place, _)| Some(case.0[*place]?.value));
-                    let spread = values().fold(f64::MIN, f64::max)
-                        - if self.kind == Kind::Sum { 0.0 } else { values().fold(f64::MAX, f64::min) };
-                    (explained, chance) = (explained + 1, chance * (2.0 * room / spread.abs()).min(1.0));
+                    (explained, chance) =
+                        (explained + 1, chance * (2.0 * room / self.spread(case).abs()).min(1.0));
                 }
                 Some((false, _)) => broken += 1,
                 None => {}

@@ -29,7 +29,7 @@ static PARTLY: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Lines of differences, spreads or sizes, whose own summaries follow other rules.
 static DERIVED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)^line [0-9]+$|[Δ∆±#σ]|\b(?:delta|diff|gain|gap|improv|change|std|var|error|rank|weight|count|size|num|param|n\b|vs\b)";
+    let pattern = r"(?i)^line [0-9]+$|[Δ∆±#σ]|^n$|\(n\)|\b(?:delta|diff|difference|gain|gap|improv[a-z]*|change|std[a-z]*|var|variance|error|rank|weight|count|size|num|number|param|parameter|vs)s?\b";
     Regex::new(pattern).expect("the pattern is valid")
 });
 static SUM: LazyLock<Regex> =
@@ -114,10 +114,17 @@ impl Grid<'_> {
                     self.noun
                 )));
             };
+            // Columns are often different quantities, each summed up in its own way.
+            let has_own_rule = || self.noun == "row" && found.may_have_own_rule(case, &cases);
             let (verdict, how) = match found.holds(case) {
                 Some(true) => (Verdict::Match, words.clone()),
                 None => (Verdict::Incomplete, format!("it lacks a figure for {words}")),
-                Some(false) if broken == 1 && !DERIVED.is_match(label) && found.is_proof_against(case) => {
+                Some(false)
+                    if broken == 1
+                        && !DERIVED.is_match(label)
+                        && found.is_proof_against(case)
+                        && !has_own_rule() =>
+                {
                     (Verdict::Mismatch, format!("{words}, which explains every other"))
                 }
                 Some(false) => (

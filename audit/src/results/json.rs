@@ -20,6 +20,10 @@ pub(super) trait JsonExt {
     fn items(&self) -> &[Json];
     fn text(&self) -> Option<&str>;
     fn number(&self) -> Option<f64>;
+    /// A number, also where it was saved as text.
+    fn figure(&self) -> Option<f64> {
+        self.number().or_else(|| self.text()?.trim().parse().ok())
+    }
     /// As Python's `str` gives a scalar; anything else as JSON.
     fn spelled(&self) -> String;
     fn is_null(&self) -> bool;

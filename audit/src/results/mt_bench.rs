@@ -44,7 +44,7 @@ fn recognise(_: &Store, path: &Path, head: &str) -> Recognised {
 
 /// What a row gives its model. The stated grade stands where a fork could have written it.
 fn single(row: &Json, id: &str, replies: &mut Copies) -> Option<f64> {
-    let stated = row.at("score").number().filter(|score| *score != -1.0);
+    let stated = row.at("score").figure().filter(|score| *score != -1.0);
     let Some(reply) = row.at("judgment").text() else { return stated };
     let read: Option<f64> =
         RATINGS.iter().find_map(|pattern| pattern.captures(reply)).and_then(|found| found[1].parse().ok());
@@ -95,7 +95,7 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
         |json| json::only(json, keys),
         |row| {
             let question =
-                format!("{}/{}", row.at("question_id").spelled(), row.at("turn").number().unwrap_or(1.0));
+                format!("{}/{}", row.at("question_id").spelled(), row.at("turn").figure().unwrap_or(1.0));
             let names =
                 Vec::from_iter(["model", "model_1", "model_2"].iter().filter_map(|key| row.at(key).text()));
             let (id, is_pair) = (format!("{}/{question}", names.join(" v ")), !row.at("g1_winner").is_null());

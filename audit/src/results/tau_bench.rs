@@ -42,7 +42,7 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
         let (task, trial, ending) =
             (row.at("task_id").spelled(), row.at("trial").spelled(), row.at("termination_reason").text());
         let (id, info) = (format!("{task}/{trial}"), row.at("reward_info"));
-        let mut reward = row.at("reward").number().or(info.at("reward").number());
+        let mut reward = row.at("reward").figure().or(info.at("reward").figure());
         let parts = info.at("reward_breakdown").members().filter_map(|(_, part)| part.number());
         if let Some((stated, product)) = reward.zip(parts.reduce(|product, part| product * part)) {
             // An early end gives 0, whatever its parts.
@@ -84,7 +84,8 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
     if is_first_version {
         // A trial that a task lacks is a failure.
         let trials = BTreeSet::from_iter(seen.iter().map(|(_, trial)| trial));
-        for task in &tasks {
+        // Where most are absent, `trial` is no count of rounds.
+        for task in tasks.iter().filter(|_| tasks.len() * trials.len() <= 4 * seen.len()) {
             let absent = trials.iter().filter(|trial| !seen.contains(&((*task).clone(), (**trial).clone())));
             outcomes.0.extend(absent.map(|_| ((*task).clone(), None)));
         }

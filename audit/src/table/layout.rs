@@ -84,10 +84,17 @@ pub(super) fn table(name: &str, place: &str, mut lines: Vec<Line>) -> Result<Opt
         Column { title, numeric: numeric >= cells().count() }
     };
     let columns: Vec<Column> = titles.into_iter().enumerate().map(column).collect();
-    let keys: Vec<usize> = (0..width)
+    let mut keys: Vec<usize> = (0..width)
         .skip_while(|index| columns[*index].numeric)
         .take_while(|index| !columns[*index].numeric)
         .collect();
+    let names_rows = |index: &usize| {
+        !columns[*index].numeric
+            && ["model", "system", "method", "agent"].contains(&&*column_key(&columns[*index].title))
+    };
+    if let Some(names) = (0..width).find(names_rows).filter(|names| !keys.contains(names)) {
+        keys.insert(0, names);
+    }
     let notation = Notation::of(body.iter().flat_map(|line| &line.cells));
     let heading = lines.last().filter(|line| line.filled() == 1).map(|line| line.cells.concat());
     let rows = rows(body, &keys, width, heading.unwrap_or_default());

@@ -70,6 +70,31 @@ fn a_row_of_differences_is_not_accused() {
 }
 
 #[test]
+fn a_column_with_a_summary_of_its_own_is_not_accused() {
+    let splits = |title: &str, [train, dev, test, total]: [u32; 4]| {
+        format!(
+            "Split,Docs,Questions,{title}\nTrain,1200,8312,{train}\nDev,310,2011,{dev}\nTest,305,1987,{test}\nTotal,1815,12310,{total}\n"
+        )
+    };
+    for table in [
+        "Subject,Questions,Correct,Accuracy\nMaths,100,51,51.0\nCode,20,18,90.0\nProse,380,190,50.0\nTotal,500,259,51.8\n",
+        &splits("Longest", [512, 480, 498, 512]),
+        &splits("Vocabulary", [21512, 9480, 9498, 25012]),
+        "Bench,Base,Ours,Other,Speedup\na,120.5,30.1,60.2,4.00\nb,10.2,9.1,9.9,1.12\nc,55.0,27.5,41.3,2.00\nAverage,61.9,22.2,37.1,2.78\n",
+        "Class,Precision,Recall,F1\na,90.12,40.33,55.72\nb,35.51,88.20,50.63\nc,70.04,71.15,70.59\nMacro avg,65.22,66.56,65.88\n",
+        // One of its 160 judgments is missing.
+        "Model,Turn 1,Turn 2,Average\na,8.95625,9.02500,8.990625\nb,8.07500,7.81250,7.943750\nc,6.81250,5.96250,6.387500\nd,6.41250,6.126582,6.270440\n",
+    ] {
+        assert_eq!(audit_of(table)["verdict"], "incomplete", "{table}");
+    }
+    let scores = "Task,base,other,NAME\nA,50.1,40.7,61.3\nB,70.4,80.2,33.9\nC,20.9,10.3,75.2\nAverage,47.1,43.7,58.8\n";
+    for name in ["ours", "DiffuLLaMA", "Ours-N"] {
+        let report = audit_of(&scores.replace("NAME", name));
+        assert_eq!(with_verdict(&report, "mismatch"), [format!("Average | {name} | 58.8")]);
+    }
+}
+
+#[test]
 fn every_table_of_a_readme_is_read_and_an_unreadable_one_hides_none() {
     let report = audit_of(
         "# Results\n\n| Model | A | B | Mean |\n|---|---|---|\n| one | 10.0 | 30.0 | 20.0 | 7\n\n\

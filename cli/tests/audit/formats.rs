@@ -168,4 +168,21 @@ fn a_table_about_something_else_accuses_nobody() {
     audit(&user, &["one", "job", "--against", "other.csv"]).exits(3).says("of the several tasks here");
     user.write("mt-bench.csv", "Model,Score\nm1,1.2\n");
     audit(&user, &["one", "job", "--against", "mt-bench.csv"]).exits(1);
+    for (table, status) in [
+        ("Model,MT-Bench,MMLU,Average\nm1,3.50,60.0,31.75\n", 3),
+        ("Model,Elo\nm1,1210\n", 3),
+        ("Model,Score\nm1,35.0\n", 3),
+        ("Released,Score,Model\n2024-01-15,3.50,m1\n", 0),
+        ("Model,Turn 1,Turn 2,Average\nm1,1.0,6.0,4.5\n", 1),
+    ] {
+        user.write("table.csv", table);
+        audit(&user, &["one", "--against", "table.csv"]).exits(status);
+    }
+}
+
+#[test]
+fn a_grade_saved_as_text_is_the_same_grade() {
+    let user = User::new();
+    user.write("m.jsonl", mt_bench("m", 8).replace(r#""score":8"#, r#""score":"8""#));
+    audit(&user, &["m.jsonl", "--expect", "7.0"]).exits(0);
 }

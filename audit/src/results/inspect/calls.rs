@@ -77,8 +77,16 @@ pub(super) fn of(whole: &Json, sample: &Sample) -> (Vec<ImportedCall>, Vec<Logge
                 .chain(pooled.flatten())
                 .rfind(|message| message.at("role").text() == Some("user"));
             let prompt = asked.map(|message| text(message.at("content"))).unwrap_or_default();
-            let model = model.and_then(|name| name.rsplit('/').next()).map(Into::into);
-            logged.push(LoggedCall { place: sample.label(), model, prompt, reply: Some(text(said(output))) });
+            let model = model.and_then(|name| name.rsplit('/').next()).map(String::from);
+            let further = output.at("choices").items().iter().skip(1);
+            let replies =
+                [said(output)].into_iter().chain(further.map(|choice| choice.at("message").at("content")));
+            logged.extend(replies.map(|reply| LoggedCall {
+                place: sample.label(),
+                model: model.clone(),
+                prompt: prompt.clone(),
+                reply: Some(text(reply)),
+            }));
         }
     }
     (judged, logged)

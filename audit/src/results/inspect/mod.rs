@@ -90,6 +90,7 @@ fn read(files: &Files, detail: Detail) -> Result<Results, Fault> {
         let mut others = plain.others(&log).into_iter().map(|reading| under(&log, &reading, &table));
         results = others.find(|other| other.contradiction().is_none()).unwrap_or(results);
     }
+    results.logs_calls = true;
     results.summary.task = clip_name(eval.at("task").text().ok_or(Fault::NotResults)?);
     results.summary.model = eval.at("model").text().map(clip_name);
     results.summary.started = eval.at("created").text().map(clip_name);

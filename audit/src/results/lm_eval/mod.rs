@@ -124,7 +124,7 @@ fn read_with_names(files: &Files, detail: Detail) -> Result<(Results, Vec<String
             .members()
             .any(|(_, below)| below.items().iter().any(|name| name.text() == Some(group)))
     });
-    let mut results = Results::default();
+    let mut results = Results { logs_calls: true, ..Results::default() };
     let mut task_checks = Vec::new();
     let mut read = Vec::new();
     for (task, (checks, samples)) in
