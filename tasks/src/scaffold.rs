@@ -25,9 +25,9 @@ pub(super) fn hides_only_an_example(package: &Package) -> bool {
         || package.evaluator_files.iter().chain(package.task.stage.iter().flat_map(|stage| &stage.answer));
     let is_from = |template: Files| {
         hidden().all(|path| {
-            template
-                .get(path)
-                .is_some_and(|own| package.source.text(path).is_ok_and(|text| text.as_bytes() == own))
+            template.get(path).is_some_and(|own| {
+                package.source.text(path).is_ok_and(|text| text.as_bytes().eq_ignore_ascii_case(own))
+            })
         })
     };
     tasks::TEMPLATES.into_iter().filter_map(tasks::template).any(is_from)

@@ -112,7 +112,7 @@ fn a_run_that_cannot_start_is_refused_before_it_is_in_the_catalog() {
         (&["--read", "task/evaluator", "--", "true"], "which an agent must not reach"),
         (&["--model", "m", "--", "true"], "are for a preset"),
         (&["--agent", "cotex"], "the built-in ones are"),
-        (&["--agent", "aris"], "needs a folder of skills"),
+        (&["--agent", "aris"], "needs a checkout of its system"),
     ];
     for (arguments, message) in refusals {
         lab.call(&[&["run", "task"], arguments].concat()).exits(2).says(message);
