@@ -15,6 +15,8 @@ use crate::{At as _, BlobId, Error, Result, TreeId, layout, parallel};
 const SMALL_BYTES: usize = 32 * 1024;
 /// A batch with this many new small blobs stores them as a pack.
 const PACK_THRESHOLD: usize = 512;
+/// The same, where callers wait for each commit.
+const BURST_THRESHOLD: usize = 6;
 /// Syncs wait on the disk, which serves many at once for little more than the price of one.
 const SYNC_THREADS: usize = 16;
 
@@ -80,9 +82,18 @@ impl BlobBatch {
 
     /// Makes every blob added so far durable under its name.
     pub fn commit(&self) -> Result<()> {
+        self.commit_packing(usize::MAX)
+    }
+
+    /// As [`Self::commit`], with one sync for a burst of small blobs. A stored pack may hold them already.
+    pub fn commit_burst(&self) -> Result<()> {
+        self.commit_packing(BURST_THRESHOLD)
+    }
+
+    fn commit_packing(&self, threshold: usize) -> Result<()> {
         self.guarded(|pending| match pending.ids.is_empty() {
             true => Ok(()),
-            false => std::mem::take(pending).commit(&self.store),
+            false => std::mem::take(pending).commit(&self.store, threshold),
         })
     }
 
@@ -149,10 +160,14 @@ impl Pending {
         }
     }
 
-    fn commit(mut self, store: &Store) -> Result<()> {
+    fn commit(mut self, store: &Store, pack_threshold: usize) -> Result<()> {
         if self.knows_packs {
             self.pack_small(store)?;
             self.files.extend(self.pack.map(PackWriter::finish).transpose()?);
+        } else if self.unchecked.len() >= pack_threshold {
+            let mut pack = PackWriter::new(store)?;
+            pack.add(&std::mem::take(&mut self.unchecked))?;
+            self.files.push(pack.finish()?);
         }
         for (id, bytes) in self.small.into_iter().chain(self.unchecked) {
             let mut file = stage(store, &bytes)?;

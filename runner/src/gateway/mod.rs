@@ -138,6 +138,7 @@ impl Gateway {
             waiting.push(durable);
         }
         if !waiting.is_empty() {
+            journal.writer.blobs().commit_burst()?;
             journal.commit()?;
         }
         waiting.into_iter().flatten().for_each(|durable| _ = durable.send(()));
