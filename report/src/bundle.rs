@@ -71,6 +71,13 @@ impl Contents {
             streams.for_each(|stream| kinds.entry(stream.purpose.noun()).or_default().push(stream.id));
             kinds
         };
+        let needs_requests = |stream: &StreamInfo| {
+            stream
+                .purpose
+                .wrap()
+                .and_then(|wrap| wrap.rule.as_ref())
+                .is_some_and(|rule| rule.judge_prompt.is_some())
+        };
         Self {
             checkpoint: catalog.head().length,
             key: tlog::log_key(catalog).to_string(),
@@ -78,7 +85,8 @@ impl Contents {
             left_out: by_kind(&mut selection.left_out()),
             revealed: selection.revealed().clone(),
             withheld: selection.withheld().into(),
-            lacks_evidence: selection.lacks_evidence(),
+            lacks_evidence: selection.lacks_evidence()
+                || choice.withhold_requests && selection.included().any(needs_requests),
             has_wrapped_runs: selection.included().any(|stream| stream.purpose.wrap().is_some()),
             withholds_requests: choice.withhold_requests,
             problems: preview_protocol(selection.evidence()).0,

@@ -48,6 +48,8 @@ fn check_one(
     }
     if let Some(message) = assessment.tie.as_ref().and_then(Tie::contradiction) {
         add(Problem::failed(Level::Score, "reply-differs", message));
+    } else if let Some(message) = assessment.tie.as_ref().and_then(Tie::doubt) {
+        add(Problem::incomplete(Level::Score, "replies-untied", message));
     }
     Ok(assessment.scores)
 }

@@ -85,6 +85,41 @@ fn a_flipped_grade_or_a_rewritten_reply_fails() {
 }
 
 #[test]
+fn an_edit_that_proves_nothing_is_still_not_verified() {
+    let wrap = |from: &str, to: &str| {
+        let lab = Lab::new();
+        let write = |url: &str| {
+            lab.user.write("logs/log.json", evaluate(url, "model-b").to_string().replace(from, to))
+        };
+        (lab.wrap("model-b", &RESULTS, write), lab)
+    };
+    for changed in ["It is 10", "It is 102, or 101"] {
+        let (wrapped, lab) = wrap(r#""content":"It is 102""#, &format!(r#""content":"{changed}""#));
+        wrapped.exits(3);
+        lab.verify(&[], &[]).exits(3).says("replies-untied");
+    }
+    let (_, lab) = wrap("Wrong. Rating", "Right. Rating");
+    lab.verify(&[], &[]).exits(1).says("reply-differs");
+    lab.verify(&["--withhold-requests"], &[]).exits(3).says("replies-untied");
+    wrap(r#""events""#, r#""gone""#).0.says("8 calls recorded, but in no result file");
+}
+
+#[test]
+fn thoughts_and_calls_to_tools_that_a_log_sets_apart_are_no_difference() {
+    let lab = Lab::new();
+    let write = |url: &str| {
+        let (mut log, prompt) =
+            (evaluate(url, "model-a"), "say: A<think>hm</think> B <tool_call>{}</tool_call>C");
+        ask(url, "model-a", prompt);
+        let event = json!({ "event": "model", "origin": "agent", "model": "model-a", "input": [{ "role": "user", "content": prompt }],
+            "output": { "choices": [{ "message": { "content": "A B\nC" } }] } });
+        log["samples"][0]["events"].as_array_mut().unwrap().insert(0, event);
+        lab.user.write("logs/log.json", log.to_string());
+    };
+    assert_eq!(lab.wrap("model-a", &RESULTS, write).exits(0).json()["tie"]["same"], 9);
+}
+
+#[test]
 fn three_evaluations_with_the_best_one_archived_show() {
     let lab = Lab::new();
     let best_of_three = |url: &str| {

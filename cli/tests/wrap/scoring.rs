@@ -61,6 +61,62 @@ fn a_prompt_tells_the_judge_from_a_system_on_the_same_model() {
         lab.wrap("judge-1", &[&RULE[..], &["--judge-prompt", "Judge this"]].concat(), calls).json()["exact"],
         "2"
     );
+    lab.user.run(&["export", "--out", "a.zip", "--withhold-requests"]).says("evidence is withheld");
+}
+
+#[test]
+fn a_namesake_of_the_judge_and_a_split_number_show() {
+    let lab = Lab::new();
+    let calls = |url: &str| {
+        ask(url, "me/judge-1", "say: Rating: 3");
+        say(url, &["Rating: 10", "Rating: 4.5", "Rating: 4.0", "Rating: 3. Good"]);
+    };
+    let wrapped = lab
+        .wrap("a", &RULE, calls)
+        .says("only the start of a number in 2 replies")
+        .says("judge-1 and me/judge-1 count alike");
+    assert_eq!(wrapped.json()["exact"], "3");
+    lab.user.run(&["judge", "latest"]).exits(2).says("brings its own score");
+}
+
+#[test]
+fn a_burst_of_calls_is_recorded_whole() {
+    let lab = Lab::new();
+    let calls = |url: &str| {
+        std::thread::scope(|scope| {
+            for number in 0..40 {
+                scope.spawn(move || {
+                    say(url, &[&format!("{number}. Rating: 2"), &format!("{number}. Rating: 5")])
+                });
+            }
+        })
+    };
+    lab.wrap("a", &RULE, calls).exits(0).says("80 ");
+    assert_eq!(lab.verify(&[], &["--json"]).exits(0).json()["scores"][0]["exact"], "7/2");
+}
+
+#[test]
+fn keys_in_the_command_and_in_an_address_are_not_recorded() {
+    let lab = Lab::new();
+    let keys =
+        ["Zq81aa", "Zq82bb", "Zq83cc", "Zq84dd", "Zq85ee"].map(|start| format!("{start}7Hk2mPx9Lw4Rt6"));
+    let [a, b, c, d, e] = &keys;
+    let script = format!("true --api-key {a} -H 'Authorization: Bearer {b}' --auth {c} -k sk-{d}");
+    let mut command = lab.command("a", &RULE, &["sh", "-c", &script]);
+    Output::of(command.env("OPENAI_BASE_URL", format!("{}/{e}/v1", lab.provider.url)), "")
+        .says("--api-key [redacted");
+    assert_eq!(keys.iter().find(|key| any_file_holds(&lab.user.path(".scoreproof"), key)), None);
+}
+
+#[test]
+fn the_command_gets_the_signals_that_it_would_have_got() {
+    let lab = Lab::new();
+    let script = "trap 'echo got-usr1' USR1; trap 'echo got-term; exit' TERM; kill -HUP $PPID $$; kill -USR1 $PPID; sleep 0.3; kill $PPID; sleep 1; sleep 9";
+    let wrap = lab.command("a", &RULE, &["sh", "-c", script]);
+    let mut command = std::process::Command::new("nohup");
+    command.arg(wrap.get_program()).args(wrap.get_args()).current_dir(wrap.get_current_dir().unwrap());
+    command.env_clear().envs(wrap.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Output::of(&mut command, "").says("got-usr1").says("got-term");
 }
 
 #[test]
@@ -192,6 +248,7 @@ fn the_second_verifier_finds_the_same_scores() {
         say(url, &["Rating: 1 Rating: 2", "Rating: 5", "none", "overloaded"])
     });
     lab.wrap("b", &["--judge-model", "judge-1", "--rating", "/a/0"], |url| {
+        ask(url, "me/judge-1", "say: {\"a\": [9]}");
         say(url, &["So {\"a\": [0.25]}.", "{\"a\": [true]}", "{}"])
     });
     lab.verify(&[], &[]).exits(0);

@@ -42,6 +42,7 @@ pub struct Ratings {
     /// Different requests to the judge that never got a reply.
     unanswered: usize,
     cut_off: usize,
+    split: usize,
 }
 
 impl<'a> Rule<'a> {
@@ -93,6 +94,21 @@ impl<'a> Rule<'a> {
         (rating, is_ambiguous)
     }
 
+    /// Whether the pattern stops inside a number, as `(\d)` does in `10` and `4.5`.
+    fn splits_a_number(&self, reply: &str) -> bool {
+        let mut groups =
+            self.pattern.iter().flat_map(|it| it.captures_iter(reply)).filter_map(|it| it.get(1));
+        let is_digit = |character: char| character.is_ascii_digit();
+        groups.any(|group| {
+            let rest = &reply[group.end()..];
+            let goes_on = match rest.strip_prefix('.') {
+                Some(decimals) => decimals.trim_start_matches('0').starts_with(is_digit),
+                None => rest.starts_with(is_digit),
+            };
+            group.as_str().ends_with(is_digit) && goes_on
+        })
+    }
+
     /// The JSON may stand in a fence, or among prose.
     fn pointed(&self, reply: &str) -> Option<Fraction> {
         let between = |open, close| {
@@ -122,7 +138,15 @@ impl<'a> Rule<'a> {
 
     pub fn rate(&self, evidence: &Evidence, calls: &[Call]) -> Result<Ratings> {
         let read = |place: usize| {
-            Ok((place, Vec::from_iter(calls[place].said(evidence)?.iter().map(|text| self.read(text)))))
+            Ok((
+                place,
+                Vec::from_iter(
+                    calls[place]
+                        .said(evidence)?
+                        .iter()
+                        .map(|text| (self.read(text), self.splits_a_number(text))),
+                ),
+            ))
         };
         let read: Vec<_> =
             self.judge_calls(evidence, calls)?.into_par_iter().map(read).collect::<Result<_>>()?;
@@ -130,7 +154,8 @@ impl<'a> Rule<'a> {
         for (call, choices) in read {
             let is_repeat: &mut bool = answered.entry(&calls[call].request.parts).or_default();
             ratings.cut_off += usize::from(calls[call].was_cut_off());
-            for (choice, (value, is_ambiguous)) in choices.into_iter().enumerate() {
+            for (choice, ((value, is_ambiguous), is_split)) in choices.into_iter().enumerate() {
+                ratings.split += usize::from(is_split);
                 ratings.each.push(Rating {
                     call,
                     choice,
@@ -186,6 +211,11 @@ impl Ratings {
         let ambiguous = self.each.iter().filter(|rating| rating.is_ambiguous).count();
         caveats.extend(
             (ambiguous > 0).then(|| format!("{} with more than one rating", count(ambiguous, "reply"))),
+        );
+        caveats.extend(
+            (self.split > 0).then(|| {
+                format!("the rule reads only the start of a number in {}", count(self.split, "reply"))
+            }),
         );
         caveats.extend((self.cut_off > 0).then(|| format!("{} cut off", count(self.cut_off, "reply"))));
         let sample = |rating: &Rating| {

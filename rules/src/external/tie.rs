@@ -1,12 +1,14 @@
 //! Ties the model calls in result files to those that the gateway recorded.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
+use regex_lite::Regex;
 use scoreproof_ledger::{BlobId, Error, Evidence, Result};
 use serde::Serialize;
 
-use crate::gateway::{Call, text};
+use crate::gateway::{Call, Reading, text};
 use crate::words::count;
 
 /// A model call, as a result file has it.
@@ -38,9 +40,19 @@ struct Recorded<'a> {
     reply: String,
 }
 
-/// Tools trim and join text in their own ways, and set a model's thoughts apart.
+/// Tools trim and join text in their own ways, and set a model's thoughts and calls to tools apart.
 fn bare(text: &str) -> String {
-    text.rsplit("</think>").next().unwrap_or(text).split_whitespace().collect()
+    static APART: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)<think[^>]*>.*?</think>|<tool_call>.*?</tool_call>").expect("the pattern is valid")
+    });
+    let text = if text.contains("</t") { APART.replace_all(text, "") } else { text.into() };
+    text.rsplit("</think>").next().unwrap_or_default().split_whitespace().collect()
+}
+
+/// Whether leaving characters out of `whole` gives `part`.
+fn is_within(part: &str, whole: &str) -> bool {
+    let mut rest = whole.chars();
+    part.chars().all(|character| rest.any(|other| other == character))
 }
 
 fn key(text: &str) -> BlobId {
@@ -52,7 +64,12 @@ fn recorded<'a>(evidence: &Evidence, call: &'a Call) -> Result<Vec<Recorded<'a>>
         Err(Error::MissingBlob(_)) => serde_json::Value::Null,
         body => body?,
     };
-    let (mut turns, said) = (text::asked(&body), call.said(evidence)?);
+    let (mut turns, mut said) = (text::asked(&body), call.said(evidence)?);
+    if let (Some(reply), [text]) = (call.reply(), &mut said[..])
+        && text.is_empty()
+    {
+        *text = text::refusal(&evidence.blob_within(reply, Reading::MAX_BYTES)?);
+    }
     turns.retain(|turn| turn.role == "user");
     let is_batch = body["prompt"].is_array() && turns.len() == said.len();
     let prompt = |choice| {
@@ -97,8 +114,8 @@ impl Tie {
             match own.as_str() {
                 // A call to a tool has no text of its own.
                 "" if partner.reply.starts_with('{') => tie.same += 1,
-                // A tool may cut a reply short, so that is no proof.
-                _ if !is_same_model || partner.reply.contains(&own) || own.contains(&partner.reply) => {
+                // A tool may take parts out of a reply, or join several, so that is no proof.
+                _ if !is_same_model || is_within(&own, &partner.reply) || own.contains(&partner.reply) => {
                     (tie.only_in_files, tie.only_recorded) = (tie.only_in_files + 1, tie.only_recorded + 1);
                 }
                 _ => tie
@@ -124,6 +141,17 @@ impl Tie {
             .filter(|(calls, _)| *calls > 0)
             .map(|(calls, what)| format!("{} {what}", count(*calls, "call")))
             .collect()
+    }
+
+    /// Where each side has calls that the other lacks, a reply may have been changed.
+    pub fn doubt(&self) -> Option<String> {
+        let calls = self.only_in_files.min(self.only_recorded);
+        (calls > 0).then(|| {
+            format!(
+                "its result files and the recording each have {} that the other lacks",
+                count(calls, "reply")
+            )
+        })
     }
 
     pub fn contradiction(&self) -> Option<String> {

@@ -114,7 +114,14 @@ impl Wrapped {
         if rule.judge_prompt.is_none() && name_key(&rule.judge_model) == name_key(&self.purpose.system) {
             caveats.push("every call to the system's model counts as the judge's".into());
         }
-        caveats.extend(Self::servers(ratings.each.iter().map(|rating| &self.calls[rating.call]), "judge"));
+        let judged = ratings.each.iter().map(|rating| &self.calls[rating.call]);
+        // `me/llama-3` may be `llama-3` at a router, or another model.
+        let names = BTreeSet::from_iter(judged.clone().filter_map(|call| call.request.model.as_deref()));
+        if names.len() > 1 {
+            let names = Vec::from_iter(names.into_iter().take(5)).join(" and ");
+            caveats.push(format!("calls to {names} count alike as the judge's"));
+        }
+        caveats.extend(Self::servers(judged, "judge"));
         let why = || match ratings.each.len() {
             0 => format!("no reply of {} was recorded", rule.judge_model),
             replies => format!("the rule reads a rating in none of {}", count(replies, "reply")),
@@ -131,7 +138,8 @@ impl Wrapped {
         let results: Vec<_> = sets.iter().map(read).collect();
         let readable = || results.iter().filter_map(|(_, results)| results.as_ref().ok());
         let logged = Vec::from_iter(readable().flat_map(|results| &results.calls));
-        let tie = (!logged.is_empty()).then(|| Tie::of(evidence, &self.calls, logged)).transpose()?;
+        let can_be_tied = readable().any(|results| results.logs_calls);
+        let tie = can_be_tied.then(|| Tie::of(evidence, &self.calls, logged)).transpose()?;
         let gaps = tie.as_ref().map(Tie::gaps).unwrap_or_default();
         let tasks = BTreeSet::from_iter(readable().map(|results| &results.summary.task));
         let models = BTreeSet::from_iter(readable().flat_map(|results| &results.summary.model));

@@ -73,6 +73,13 @@ pub fn said(reply: &[u8]) -> Vec<String> {
         .collect()
 }
 
+/// The words with which a reply of Chat Completions or Responses declines.
+pub(crate) fn refusal(reply: &[u8]) -> String {
+    let reply: Value = serde_json::from_slice(reply).unwrap_or_default();
+    let parts = elements(&reply["output"]).iter().flat_map(|item| elements(&item["content"]));
+    parts.chain([&reply["choices"][0]["message"]]).map(|part| text_of(&part["refusal"])).collect()
+}
+
 /// Whether any string in `body` holds `text`.
 pub(crate) fn holds(body: &Value, text: &str) -> bool {
     match body {

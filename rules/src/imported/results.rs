@@ -44,6 +44,8 @@ pub struct Results {
     pub systems: Vec<(String, Main)>,
     pub samples: Vec<Sample>,
     pub calls: Vec<LoggedCall>,
+    /// Its tool writes down every model call, so a lack of them counts.
+    pub logs_calls: bool,
     pub rubric: Option<Rubric>,
 }
 

@@ -15,7 +15,8 @@ use scoreproof_rules::gateway::spends_tokens;
 
 use super::records::Content;
 use super::server::{MAX_BODY_BYTES, Refusal, Server};
-use super::settings::{Settings, Upstream, is_scrubbable, without_token};
+use super::settings::{Settings, Upstream, without_token};
+use crate::run::is_ordinary;
 use crate::secrets::{Redactions, Secrets};
 
 /// How long a reply is still read after its caller has left, since its token count comes last.
@@ -119,7 +120,7 @@ impl<'a> Exchange<'a> {
             let own = KEY_HEADERS.iter().filter_map(|name| Some((*name, headers.get(*name)?.to_str().ok()?)));
             secrets.extend(own.map(|(name, value)| (name, value.trim_start_matches("Bearer "))));
         }
-        let key = Secrets::new(secrets.into_iter().filter(|(_, value)| is_scrubbable(value)));
+        let key = Secrets::new(secrets.into_iter().filter(|(_, value)| !is_ordinary(value)));
         let request = GatewayRequested {
             exchange: server.exchanges.fetch_add(1, Relaxed) + 1,
             service: call.service,

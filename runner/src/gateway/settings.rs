@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::civil::Date;
-use regex::Regex;
+use regex::{Captures, Regex};
 use reqwest::Url;
 use scoreproof_ledger::Home;
 use scoreproof_ledger::event::{GatewayStarted, Service};
 use scoreproof_ledger::task::{Backend, ForbiddenSource, Host};
+
+use crate::run::{is_ordinary, looks_secret};
 
 /// The variables that hold each service's key, the preferred one first.
 pub const KEY_VARIABLES: [(&str, Service); 8] = [
@@ -128,11 +130,18 @@ impl Token {
     }
 }
 
-/// An address as it is recorded. That of another gateway holds its token.
+/// An address as it is recorded. That of another gateway holds its token, and a proxy's may hold a key.
 pub(crate) fn without_token(url: &str) -> String {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"/[\w-]{16,}(/(openai|anthropic)\b)").expect("the pattern is valid"));
-    TOKEN.replace_all(url.trim_end_matches('/'), "/TOKEN$1").into()
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(https?://[^/\s]+)(/[^\s,"']*)"#).expect("the pattern is valid"));
+    let hidden = |found: &Captures| {
+        let segments =
+            found[2].split('/').map(|segment| if looks_secret(segment) { "SECRET" } else { segment });
+        found[1].to_owned() + &Vec::from_iter(segments).join("/")
+    };
+    PATH.replace_all(&TOKEN.replace_all(url.trim_end_matches('/'), "/TOKEN$1"), hidden).into()
 }
 
 impl Settings {
@@ -167,7 +176,7 @@ impl Settings {
     /// What must stay out of the record, by name.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
         let keys = self.upstreams.values().filter_map(|upstream| upstream.key.as_ref());
-        let keys = keys.map(|key| (&*key.variable, &*key.value)).filter(|(_, value)| is_scrubbable(value));
+        let keys = keys.map(|key| (&*key.variable, &*key.value)).filter(|(_, value)| !is_ordinary(value));
         keys.chain([(Token::NAME, self.token.text())])
     }
 
@@ -181,9 +190,4 @@ impl Settings {
             hosts: self.hosts.iter().map(Host::to_string).collect(),
         }
     }
-}
-
-/// A shorter value, such as the `EMPTY` that local servers take, is a word of ordinary replies.
-pub(super) fn is_scrubbable(key: &str) -> bool {
-    key.len() >= 8
 }

@@ -12,8 +12,9 @@ use super::{Agent, Error, Options, Progress, Result};
 const MIN_BYTES: usize = 8;
 /// From this length on, a value does not stand in a result by chance.
 const DISTINCT_BYTES: usize = 16;
-const CREDENTIAL_WORDS: [&str; 11] = [
+const CREDENTIAL_WORDS: [&str; 12] = [
     "AUTH",
+    "AUTHORIZATION",
     "CREDENTIAL",
     "CREDENTIALS",
     "KEY",
@@ -46,7 +47,7 @@ fn is_named_as_credential(name: &str, value: &str) -> bool {
 }
 
 /// A number, a file, a tokenizer's marker or a word: replacing it would damage results.
-fn is_ordinary(value: &str) -> bool {
+pub(crate) fn is_ordinary(value: &str) -> bool {
     let is_words = value.chars().all(|letter| letter.is_ascii_lowercase() || matches!(letter, '_' | '-'));
     value.len() < MIN_BYTES
         || value.len() < DISTINCT_BYTES && (is_words || value.parse::<f64>().is_ok())
@@ -55,7 +56,7 @@ fn is_ordinary(value: &str) -> bool {
 }
 
 /// An address with a password, a UUID, or a long run of letters and digits.
-fn looks_secret(value: &str) -> bool {
+pub(crate) fn looks_secret(value: &str) -> bool {
     let is_mixed = |run: &str| {
         run.len() >= DISTINCT_BYTES
             && run.contains(|it: char| it.is_ascii_digit())

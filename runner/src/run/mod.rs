@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-pub(crate) use environment::is_credential;
+pub(crate) use environment::{is_credential, is_ordinary, looks_secret};
 pub use error::Error;
 pub(crate) use journal::Journal;
 pub use launch::Launch;

@@ -2,24 +2,22 @@
 
 mod provenance;
 mod routes;
+mod signals;
 
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt as _;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use regex::Regex;
-use rustix::process::{Pid, Signal, kill_process};
 use scoreproof_ledger::bundle::Fingerprints;
 use scoreproof_ledger::event::{AgentExited, Purpose, RunnerBuild, WrapPurpose, WrapStarted};
 use scoreproof_ledger::{At as _, BlobId, Ledger, StreamWriter};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use self::routes::Routes;
+use self::signals::Signals;
 use crate::gateway::without_token;
-use crate::run::{Journal, impersonal, is_credential};
+use crate::run::{Journal, impersonal, is_credential, looks_secret};
 use crate::secrets::Secrets;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,16 +38,22 @@ fn variables() -> BTreeMap<String, String> {
     from_file.chain(set).filter(|(_, value)| !value.trim().is_empty()).collect()
 }
 
-/// By name: those in variables, and those that the command's words give to an option.
+/// By name: those in variables, those that the command gives to an option or a header, and any that start like a key.
 fn credentials(variables: &BTreeMap<String, String>, command: &[String]) -> Vec<(String, String)> {
-    let option =
-        Regex::new(r#"(?i)([a-z_-]*(?:key|token|secret|password))["']?(?:=|\x00|: ?)["']?([^\s,"'\x00]+)"#)
-            .expect("the pattern is valid");
+    let [option, shape] = [
+        r#"(?i)([a-z_-]*(?:key|token|secret|password|auth|authorization))["']?(?:=|\x00|: ?| +)["']?(?:(?:bearer|basic) +)?([^\s,;"'\x00]+)"#,
+        r"\b(?:sk|hf|gsk|xai)[-_][\w-]{16,}",
+    ]
+    .map(|pattern| Regex::new(pattern).expect("the pattern is valid"));
     let words = command.join("\0");
     let given = option
         .captures_iter(&words)
+        .filter(|found| !found[2].starts_with(['$', '-']))
         .map(|found| (found[1].trim_start_matches('-').replace('-', "_"), found[2].into()));
-    variables.clone().into_iter().chain(given).filter(|(name, value)| is_credential(name, value)).collect()
+    let shaped = shape.find_iter(&words).map(|found| found.as_str()).filter(|word| looks_secret(word));
+    let all =
+        variables.clone().into_iter().chain(given).chain(shaped.map(|word| ("key".into(), word.into())));
+    all.filter(|(name, value)| is_credential(name, value)).collect()
 }
 
 /// Registers the run, and records `command` until it ends. The stream is left open, for its result files.
@@ -80,11 +84,7 @@ pub fn record(
         || (provenance::packages(program), crate::gpu::Settings::from_environment().inventory()),
     );
 
-    // The terminal sends the first two to the command as well, so only the others are passed on.
-    let signal = Arc::new(AtomicUsize::new(0));
-    for (caught, passed_on) in [(SIGINT, 0), (SIGQUIT, 0), (SIGTERM, SIGTERM), (SIGHUP, SIGHUP)] {
-        signal_hook::flag::register_usize(caught, signal.clone(), passed_on as usize).at("signals")?;
-    }
+    let signals = Signals::catch().at("signals")?;
     let mut writer = ledger.open_stream(Purpose::Wrap(purpose))?;
     let mut journal = Journal::new(&mut writer, &secrets);
     let platform = format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS);
@@ -106,11 +106,9 @@ pub fn record(
         Ok(child) => child,
         Err(error) => return Err(ledger.seal(writer).map_or_else(Error::from, |_| cannot_start(error))),
     };
-    let (pid, mut ended) = (Pid::from_child(&child), None);
+    let mut ended = None;
     let recorded = gateway.record_while(&mut journal, || {
-        if let Some(signal) = Signal::from_named_raw(signal.swap(0, Ordering::Relaxed) as i32) {
-            let _ = kill_process(pid, signal);
-        }
+        signals.pass_on(&child);
         ended = child.try_wait().transpose().map(|status| (status, started.elapsed()));
         ended.is_none()
     });

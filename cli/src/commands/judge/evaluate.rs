@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::task::JudgeSpec;
 use scoreproof_ledger::{Evidence, StreamId};
 use scoreproof_rules::judge::pin::Pins;
@@ -16,7 +17,7 @@ use super::advice::{self, Situation};
 use super::reach::Reach;
 use crate::commands::view::score;
 use crate::context::Context;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
 /// Judge a frozen run. Called again, it resumes
@@ -74,10 +75,17 @@ impl Arguments {
             return super::probe::run(context, task, &options);
         }
         let mut evidence = context.evidence()?;
-        let run = run_of(
-            &evidence,
-            find_run(&evidence, &self.run.unwrap_or_default(), |purpose| purpose.run().is_some())?,
-        )?;
+        let name = self.run.unwrap_or_default();
+        let found = find_run(&evidence, &name, |purpose| purpose.run().is_some())
+            .or_else(|_| find_run(&evidence, &name, Purpose::is_a_run))?;
+        if evidence.stream(found)?.1.purpose.external().is_some() {
+            return Err(Failure::new(format!(
+                "run {} brings its own score, and needs no judge",
+                found.short()
+            ))
+            .hint(format!("`scoreproof score {}` shows it", found.short())));
+        }
+        let run = run_of(&evidence, found)?;
         if self.dry_run {
             return dry_run(context, &evidence, run, &options);
         }

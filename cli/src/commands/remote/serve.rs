@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
-/// Serve until Ctrl-C, recording every exchange in a new stream
+/// Serve until Ctrl-C, recording every call and its reply
 ///
 /// Point a harness at the base address that this prints. Its own key goes through, unless
 /// --hold-key takes one from this environment. Keys are never recorded.
@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Searches serve only what had appeared by this day
     #[arg(long, value_name = "YYYY-MM-DD")]
     cutoff: Option<Date>,
-    /// Names the stream
+    /// Names the recording
     #[arg(long, default_value = "gateway")]
     label: String,
     /// It speaks plain HTTP, so it listens only on this machine
@@ -63,10 +63,12 @@ impl Arguments {
         context.report(&json!({ "stream": stream, "environment": variables }), |_| {
             variables.iter().map(|(name, url)| format!("export {name}={url}\n")).collect()
         })?;
-        terminal::note(&format!("Recording into stream {}. Ctrl-C seals it.", stream.short()));
+        terminal::note(&format!("Recording {} has begun. Ctrl-C ends it.", stream.short()));
         let traffic = gateway.record_until(&mut writer, &stop)?;
         ledger.seal(writer)?;
-        let lines = [format!("sealed stream {}", stream.short())].into_iter().chain(traffic.summary());
+        let lines = [format!("recording {} is finished; `scoreproof export` bundles it", stream.short())]
+            .into_iter()
+            .chain(traffic.summary());
         lines.for_each(|line| terminal::note(&terminal::one_line(&line)));
         Ok(Exit::Done)
     }

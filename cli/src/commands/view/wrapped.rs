@@ -69,8 +69,8 @@ impl<'a> Shown<'a> {
             self.tie.is_some_and(|tie| !tie.differing.is_empty()) || self.wrong().next().is_some();
         match self.scores.iter().all(|score| score.ranked().is_some()) {
             _ if is_contradicted => Exit::Contradicted,
-            true => Exit::Done,
-            false => Exit::NotEstablished,
+            true if self.tie.and_then(Tie::doubt).is_none() => Exit::Done,
+            _ => Exit::NotEstablished,
         }
     }
 

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::body::{Fields, refuse_any, set, value};
 use super::local::{self, WEB_FIELDS};
-use crate::gateway::Settings;
 use crate::gateway::exchange::Call;
 use crate::gateway::server::Refusal;
+use crate::gateway::{Settings, default_url};
 
 /// The calls that name their model. Files, batches and the rest would spend the key out of sight.
 const ANTHROPIC_CALLS: &[&str] = &["/v1/messages", "/v1/messages/count_tokens"];
@@ -77,7 +77,10 @@ pub fn check(settings: &Settings, call: &mut Call) -> Result<bool, Refusal> {
         local::keep_off_the_web(&mut fields, &mut call.changes)?;
     }
     let mut options = value(&fields, "stream_options");
-    let uncounted = completes && value(&fields, "stream") == true && options["include_usage"] != true;
+    // Some other hosts refuse the option, which must not break a caller that the gateway only records.
+    let may_ask = !is_free || call.upstream(settings).url == default_url(call.service);
+    let uncounted =
+        may_ask && completes && value(&fields, "stream") == true && options["include_usage"] != true;
     if uncounted {
         options = if options.is_object() { options } else { json!({}) };
         options["include_usage"] = true.into();

@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 pub(super) use self::adapt::Adaptations;
 use super::exchange::{Call, Exchange, unless_abandoned};
 use super::server::{Refusal, Server};
+use super::without_token;
 
 /// A stream goes out through `respond`. Any other response is returned, and an error is a refusal.
 pub async fn relay(
@@ -42,7 +43,12 @@ pub async fn relay(
             whole => whole,
         };
         let reply = exchange.take(&std::mem::take(&mut pending)).to_vec();
-        let ended = exchange.end(whole.as_ref().err().cloned(), None).await;
+        // A caller that followed it would go past the gateway.
+        let moved = exchange.location.as_deref().map(|location| {
+            let location = without_token(location.split('?').next().unwrap_or_default());
+            format!("the upstream redirects to {location}, so make the base URL lead there")
+        });
+        let ended = exchange.end(whole.as_ref().err().cloned().or(moved), None).await;
         let (Ok(()), Ok((response, _))) = (&ended, whole) else { return Ok(Some(ended.into_response())) };
         let is_refused = response.status() == hyper::StatusCode::BAD_REQUEST;
         if !(server.settings.adapts && is_refused && server.adaptations.learn(&call, &reply)) {
