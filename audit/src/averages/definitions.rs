@@ -141,16 +141,17 @@ impl Definition {
         })
     }
 
-    /// How many cases it explains and breaks, and the chance of explaining those by accident.
+    /// How many cases it explains and does not, and the chance of explaining those by accident.
+    /// A case with terms missing counts either way, or a sparse table would fit almost any definition.
     fn fit(&self, cases: &[Case]) -> (usize, usize, f64) {
         let (mut explained, mut broken, mut chance) = (0, 0, 1.0);
         for case in cases {
-            match self.holds(case).zip(self.gap(case)) {
-                Some((true, (_, room))) => {
+            match self.gap(case) {
+                Some((gap, room)) if gap <= room => {
                     (explained, chance) =
                         (explained + 1, chance * (2.0 * room / self.spread(case).abs()).min(1.0));
                 }
-                Some((false, _)) => broken += 1,
+                Some(_) => broken += 1,
                 None => {}
             }
         }

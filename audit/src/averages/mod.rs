@@ -125,7 +125,9 @@ impl Grid<'_> {
                         && found.is_proof_against(case)
                         && !has_own_rule() =>
                 {
-                    (Verdict::Mismatch, format!("{words}, which explains every other"))
+                    let is_whole = cases.iter().all(|case| found.holds(case).is_some());
+                    let others = if is_whole { "every other" } else { "every other that lacks no figure" };
+                    (Verdict::Mismatch, format!("{words}, which explains {others}"))
                 }
                 Some(false) => (
                     Verdict::Incomplete,

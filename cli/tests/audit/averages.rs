@@ -70,6 +70,23 @@ fn a_row_of_differences_is_not_accused() {
 }
 
 #[test]
+fn the_only_whole_row_of_a_sparse_table_is_not_accused() {
+    // Three averages are the means of what is printed, and six come from elsewhere.
+    let dense = table(
+        |system, scores| if system < 3 { scores.iter().sum::<f64>() / 4.0 } else { 20.0 + system as f64 },
+    );
+    let extra = |line| match line {
+        0 => "Chat",
+        9 => "44.4",
+        _ => "",
+    };
+    let lines = dense.lines().enumerate();
+    let sparse =
+        String::from_iter(lines.map(|(at, line)| line.replacen(',', &format!(",{},", extra(at)), 1) + "\n"));
+    assert_eq!(audit_of(&sparse)["verdict"], "incomplete", "{sparse}");
+}
+
+#[test]
 fn a_column_with_a_summary_of_its_own_is_not_accused() {
     let splits = |title: &str, [train, dev, test, total]: [u32; 4]| {
         format!(
