@@ -93,13 +93,21 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// Makes room for about so many bytes of lines. Growing step by step would copy them all twice.
+    pub(crate) fn reserve(&mut self, bytes: u64) {
+        // A file's size proves nothing, so the room is bounded.
+        let entries = (bytes / 512).min(1 << 16) as usize;
+        self.entries.reserve(entries);
+        self.streams.reserve(entries / 2);
+    }
+
     /// Folds in the whole lines of `input`, and returns how many bytes they took.
     ///
     /// It checks every link, and the last signature of each key, which the links extend to all
     /// before it. After an error, the catalog is not to be used.
     pub fn extend(&mut self, input: impl BufRead) -> Result<u64> {
         let (mut last, mut bytes) = (Vec::new(), 0);
-        chain::read(input, Chain::Catalog, u64::MAX, chain::parse, |entry, line| {
+        chain::parse(input, Chain::Catalog, u64::MAX, |entry, line| {
             let entry = entry.map_err(|fault| self.head.damaged(self.unless_forged(fault, line)))?;
             if matches!(entry.event, Event::Catalog(CatalogEvent::KeyRotated(_))) {
                 check_signature(line, &entry)?;

@@ -101,8 +101,7 @@ struct Batch {
 }
 
 impl Batch {
-    fn read(input: &mut impl BufRead, numbers: Range<u64>) -> io::Result<Self> {
-        const BYTES: usize = 8 << 20;
+    fn read(input: &mut impl BufRead, numbers: Range<u64>, most_bytes: usize) -> io::Result<Self> {
         let (mut batch, mut line) = (Self::default(), Vec::new());
         for number in numbers {
             match read_line(input, &mut line)? {
@@ -111,7 +110,7 @@ impl Batch {
             }
             batch.bytes.extend_from_slice(&line);
             // A run of empty lines must not grow a batch without end.
-            if batch.bytes.len() + 128 * batch.lines.len() >= BYTES {
+            if batch.bytes.len() + 128 * batch.lines.len() >= most_bytes {
                 return Ok(batch);
             }
         }
@@ -122,42 +121,67 @@ impl Batch {
     }
 }
 
-/// For [`read`], where links are enough and no signature is checked.
-pub(crate) fn parse(lines: &[(u64, &[u8])]) -> Vec<Result<Entry, EntryFault>> {
-    lines.iter().map(|(_, line)| Line::split(line)?.parse()).collect()
+/// How much is read, and how much is checked by one thread, at a time.
+#[derive(Clone, Copy)]
+struct Pace {
+    batch_bytes: usize,
+    job_lines: usize,
+}
+
+/// As [`read`], where links are enough and no signature is checked.
+pub(crate) fn parse(
+    input: impl BufRead,
+    chain: Chain,
+    most: u64,
+    visit: impl FnMut(Result<Entry, EntryFault>, &[u8]) -> Result<()>,
+) -> Result<bool> {
+    let parse = |lines: &[(u64, &[u8])]| lines.iter().map(|(_, line)| Line::split(line)?.parse()).collect();
+    // Small batches use the same memory again, and fresh memory costs as much as parsing.
+    read_at(Pace { batch_bytes: 1 << 20, job_lines: 128 }, input, chain, most, parse, visit)
 }
 
 /// Reads at most `most` whole lines in bounded memory, and returns whether any bytes follow them.
 ///
 /// `check` gets runs of lines with their numbers, on all cores. `visit` gets the results in order, with the lines.
 pub fn read<T: Send>(
+    input: impl BufRead,
+    chain: Chain,
+    most: u64,
+    check: impl Fn(&[(u64, &[u8])]) -> Vec<Result<T, EntryFault>> + Sync,
+    visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
+) -> Result<bool> {
+    // Signatures are cheaper to check the more there are together.
+    read_at(Pace { batch_bytes: 8 << 20, job_lines: 1024 }, input, chain, most, check, visit)
+}
+
+fn read_at<T: Send>(
+    Pace { batch_bytes, job_lines }: Pace,
     mut input: impl BufRead,
     chain: Chain,
     most: u64,
     check: impl Fn(&[(u64, &[u8])]) -> Vec<Result<T, EntryFault>> + Sync,
     mut visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
 ) -> Result<bool> {
-    /// Signatures are cheaper to check the more there are together.
-    const LINES_PER_JOB: usize = 1024;
     const LINES_FOR_THREADS: usize = 128;
+    let share = parallel::Share::new();
     let mut visit_all = |(batch, results): (Batch, Vec<Vec<_>>)| {
         let mut lines = results.into_iter().flatten().zip(batch.lines);
         lines.try_for_each(|(result, (_, range))| visit(result, &batch.bytes[range]))
     };
-    let (mut checked, mut batch) = (Default::default(), Batch::read(&mut input, 0..most).at(chain.path())?);
+    let mut read = |from| Batch::read(&mut input, from..most, batch_bytes).at(chain.path());
+    let (mut checked, mut batch) = (Default::default(), read(0)?);
     loop {
         let mut next = Ok(None);
         // While this batch is checked, the one before is visited and the next is read.
         let in_order = || {
             let after = batch.lines.last().filter(|_| batch.end.is_none()).map(|(number, _)| number + 1);
-            let read = |after| Batch::read(&mut input, after..most).at(chain.path());
-            next = visit_all(checked).and_then(|()| after.map(read).transpose());
+            next = visit_all(checked).and_then(|()| after.map(&mut read).transpose());
         };
         let check_all = |lines: &[(u64, Range<usize>)]| {
             check(&Vec::from_iter(lines.iter().map(|(number, range)| (*number, &batch.bytes[range.clone()]))))
         };
-        let threads = if batch.lines.len() > LINES_FOR_THREADS { *parallel::CORES } else { 1 };
-        let per_job = batch.lines.len().div_ceil(threads).clamp(1, LINES_PER_JOB);
+        let threads = if batch.lines.len() > LINES_FOR_THREADS { share.threads() } else { 1 };
+        let per_job = batch.lines.len().div_ceil(threads).clamp(1, job_lines);
         let results = parallel::map_chunks(&batch.lines, per_job, threads, check_all, in_order);
         match next? {
             Some(next) => checked = (std::mem::replace(&mut batch, next), results),

@@ -12,7 +12,7 @@ use crate::event::{GatewayRequested, Plan};
 use crate::files::Files;
 use crate::task::{Task, Wording};
 use crate::tree::Tree;
-use crate::{At as _, BlobId, Entry, Error, Reader, Result, StreamId, TaskId, TreeId, json, layout};
+use crate::{At as _, BlobId, Entry, Error, Reader, Result, StreamId, TaskId, TreeId, json, kept, layout};
 
 /// The most that is parsed in memory: a task, a plan, a judge's reply.
 pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
@@ -27,14 +27,20 @@ pub struct Evidence {
     /// Where else to look for blobs that the ledgers lack.
     supplied: Vec<Arc<dyn Files>>,
     tasks: Arc<Mutex<BTreeMap<TaskId, Arc<Task>>>>,
-    /// Sealed streams that have been parsed already, each for its first reader.
-    parsed: Arc<Mutex<BTreeMap<StreamId, Vec<Entry>>>>,
+    recent: Arc<kept::Recent>,
+    parsed: Arc<kept::Streams>,
 }
 
 impl Evidence {
     /// No ledger may come twice.
     pub fn new(ledgers: Vec<Reader>) -> Self {
-        Self { ledgers, supplied: Vec::new(), tasks: Arc::default(), parsed: Arc::default() }
+        Self {
+            ledgers,
+            supplied: Vec::new(),
+            tasks: Arc::default(),
+            recent: Arc::default(),
+            parsed: Arc::default(),
+        }
     }
 
     /// Copies of one ledger are read as one. It fails if they have forked.
@@ -61,8 +67,8 @@ impl Evidence {
     /// Also finds blobs in `files`, under their paths in a ledger.
     pub fn with_blobs(mut self, files: Arc<dyn Files>) -> Self {
         self.supplied.push(files);
-        // A task that was found there must not show through another handle.
-        self.tasks = Arc::default();
+        // What was found there must not show through another handle.
+        (self.tasks, self.recent) = Default::default();
         self
     }
 
@@ -72,9 +78,30 @@ impl Evidence {
         stores.chain(other.supplied.iter().cloned()).fold(self, Self::with_blobs)
     }
 
-    /// Spares parsing these streams again. Each must hold all the entries up to its seal.
-    pub fn with_parsed(self, streams: BTreeMap<StreamId, Vec<Entry>>) -> Self {
-        Self { parsed: Arc::new(Mutex::new(streams)), ..self }
+    /// Shares the parsed streams of `other`, as far as they are here too.
+    pub(crate) fn with_parsed_of(self, other: &Self) -> Self {
+        Self { parsed: other.parsed.clone(), ..self }
+    }
+
+    /// Whether there is room to [`Self::keep`] this stream. If so, it is taken.
+    pub fn reserve(&self, stream: &StreamInfo) -> bool {
+        self.parsed.reserve(stream)
+    }
+
+    /// Spares parsing `stream` again. `entries` must link up from its first; those that miss its seal are dropped.
+    pub fn keep(&self, stream: &StreamInfo, entries: Vec<Entry>) {
+        if stream.seal.as_ref().is_some_and(|seal| seal.head == entries.last().map(|entry| entry.id)) {
+            self.parsed.lock().insert(stream.id, entries.into());
+        }
+    }
+
+    /// What `make` gives, or gave a moment ago. `key` is a hash of all that it depends on.
+    pub fn recent<T: Send + Sync + 'static>(
+        &self,
+        key: BlobId,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        self.recent.get(key, make)
     }
 
     fn stores(&self) -> impl Iterator<Item = &dyn Files> {
@@ -121,13 +148,21 @@ impl Evidence {
     }
 
     pub fn entries(&self, stream: StreamId) -> Result<Vec<Entry>> {
+        let entries = self.shared_entries(stream)?;
+        self.parsed.lock().remove(&stream);
+        Ok(Arc::unwrap_or_clone(entries))
+    }
+
+    /// As [`Self::entries`], for a stream that others may read too.
+    pub fn shared_entries(&self, stream: StreamId) -> Result<Arc<Vec<Entry>>> {
         let (ledger, info) = self.stream(stream)?;
-        if let Some(entries) = self.parsed.lock().expect("no panic while a stream is taken").remove(&stream) {
+        let parsed = self.parsed.lock().get(&stream).cloned();
+        if let Some(entries) = parsed.filter(|_| ledger.includes(stream)) {
             return Ok(entries);
         }
         let mut entries = Vec::new();
         ledger.visit(info, |entry, _| entries.push(entry))?;
-        Ok(entries)
+        Ok(entries.into())
     }
 
     /// `None` if no ledger here holds the blob.
@@ -227,8 +262,8 @@ impl Evidence {
     }
 
     /// Fails with [`Error::MissingBlob`] where the wording is withheld.
-    pub fn wording(&self, task: &Task) -> Result<Wording> {
-        self.document(task.wording, "task wording")
+    pub fn wording(&self, task: &Task) -> Result<Arc<Wording>> {
+        self.recent(task.wording, || self.document(task.wording, "task wording"))
     }
 
     pub fn plan(&self, blob: BlobId) -> Result<Plan> {

@@ -6,8 +6,22 @@ use sha2::Digest as _;
 macro_rules! hex_value {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub struct $name(pub [u8; 32]);
+
+        impl Ord for $name {
+            fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+                // The first bytes nearly always decide, and need no call to `memcmp`.
+                let first = |id: &Self| id.0.first_chunk().copied().map(u64::from_be_bytes);
+                first(self).cmp(&first(other)).then_with(|| self.0.cmp(&other.0))
+            }
+        }
+
+        impl PartialOrd for $name {
+            fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+                Some(self.cmp(other))
+            }
+        }
 
         impl $name {
             /// The first twelve digits, for people.
@@ -18,7 +32,7 @@ macro_rules! hex_value {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(blake3::Hash::from_bytes(self.0).to_hex().as_str())
+                f.pad(hex::Buffer::<32>::new().format(&self.0))
             }
         }
 

@@ -34,6 +34,7 @@ pub mod files;
 mod id;
 pub mod index;
 pub mod json;
+mod kept;
 mod key;
 pub mod layout;
 mod number;

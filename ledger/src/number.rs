@@ -40,9 +40,11 @@ impl Fraction {
 
     /// Rounds half to even: 56.25 prints as 56.2, and 68.75 as 68.8.
     pub fn rounded(&self, decimals: u32) -> String {
-        let scaled = self.0.abs() * BigInt::from(10).pow(decimals);
-        let floor = scaled.to_integer();
-        let up = match scaled.fract().cmp(&Self::new(1, 2).0) {
+        // Whole numbers, since each step with fractions would reduce them.
+        let (scaled, denominator) =
+            (self.0.numer().abs() * BigInt::from(10).pow(decimals), self.0.denom().abs());
+        let floor = &scaled / &denominator;
+        let up = match (scaled % &denominator * 2u8).cmp(&denominator) {
             std::cmp::Ordering::Equal => floor.bit(0),
             order => order.is_gt(),
         };

@@ -9,7 +9,9 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek as _, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard};
+
+use rawzip::{FileReader, RangeReader};
 
 use crate::files::{Files, Folder, is_under};
 use crate::{BlobId, layout};
@@ -49,7 +51,9 @@ impl Packs {
     pub fn find(&self, id: BlobId) -> Option<Place> {
         let loaded = self.loaded();
         let (row, pack) = loaded.runs.iter().find_map(|run| {
-            run.binary_search_by(|(row, _)| row[..32].cmp(&id.0)).ok().map(|found| &run[found])
+            run.binary_search_by_key(&Some(id), |(row, _)| row.first_chunk().copied().map(BlobId))
+                .ok()
+                .map(|found| &run[found])
         })?;
         let (offset, size) =
             (u64::from_be_bytes(*row[32..].first_chunk()?), u32::from_be_bytes(*row.last_chunk()?));
@@ -105,6 +109,8 @@ fn read_rows(pack: &Path) -> io::Result<Vec<Row>> {
 pub struct PackedFolder {
     folder: Folder,
     packs: Arc<Packs>,
+    /// Blobs that were written together are mostly read together.
+    last_opened: Mutex<Option<(PathBuf, Arc<FileReader>)>>,
 }
 
 impl PackedFolder {
@@ -113,7 +119,16 @@ impl PackedFolder {
     }
 
     pub(crate) fn sharing(root: &Path, packs: Arc<Packs>) -> Self {
-        Self { folder: Folder(root.into()), packs }
+        Self { folder: Folder(root.into()), packs, last_opened: Mutex::default() }
+    }
+
+    fn open_pack(&self, pack: PathBuf) -> io::Result<Arc<FileReader>> {
+        let mut last = self.last_opened.lock().expect(UNPOISONED);
+        if let Some((_, file)) = last.as_ref().filter(|(path, _)| path.as_os_str() == pack.as_os_str()) {
+            return Ok(file.clone());
+        }
+        let file = Arc::new(FileReader::from(File::open(&pack)?));
+        Ok(last.insert((pack, file)).1.clone())
     }
 
     fn place(&self, path: &str) -> Option<Place> {
@@ -130,9 +145,7 @@ impl Files for PackedFolder {
         match self.folder.open(path) {
             Err(absent) if absent.kind() == io::ErrorKind::NotFound => {
                 let Place { pack, offset, size } = self.place(path).ok_or(absent)?;
-                let mut file = File::open(pack)?;
-                file.seek(SeekFrom::Start(offset))?;
-                Ok(Box::new(file.take(size)))
+                Ok(Box::new(RangeReader::new(self.open_pack(pack)?, offset..offset.saturating_add(size))))
             }
             loose => loose,
         }

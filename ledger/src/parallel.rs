@@ -9,6 +9,28 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub(crate) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
+/// A claim on the cores. Those that are held at the same time divide them.
+pub(crate) struct Share(());
+
+static SHARES: AtomicUsize = AtomicUsize::new(0);
+
+impl Share {
+    pub fn new() -> Self {
+        SHARES.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+
+    pub fn threads(&self) -> usize {
+        CORES.div_ceil(SHARES.load(Ordering::Relaxed))
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        SHARES.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 /// Applies `work` to each run of `per_job` items, and returns the results in order.
 /// This thread does `first` before it joins in.
 pub(crate) fn map_chunks<T: Sync, R: Send>(

@@ -36,6 +36,7 @@ impl Reader {
         let checkpoint = SignedCheckpoint::read(&*files, layout::CHECKPOINT)?;
         let mut catalog = Catalog::default();
         if let Some(file) = open_if_there(&*files, layout::CATALOG)? {
+            catalog.reserve(files.size(layout::CATALOG).unwrap_or(0));
             catalog.extend(BufReader::with_capacity(64 * 1024, file))?;
         }
         if let Some(Err(fault)) = checkpoint.as_ref().map(|signed| signed.check_against(&catalog)) {
@@ -45,6 +46,11 @@ impl Reader {
             return Err(Error::NoLedger(files.location().into()));
         }
         Ok(Self { files, catalog: Arc::new(catalog), checkpoint, attestation_bytes })
+    }
+
+    /// The same catalog and checkpoint, with the streams, blobs and attestations of `files`.
+    pub(crate) fn within(&self, files: Arc<dyn Files>) -> Self {
+        Self { attestation_bytes: files.size(layout::ATTESTATIONS).unwrap_or(0), files, ..self.clone() }
     }
 
     /// The catalog of a live or crashed ledger may hold entries past it.
@@ -88,7 +94,7 @@ pub(crate) fn visit_stream(
     let mut head = Head::empty(Chain::Stream(stream.id));
     let fence = stream.seal.as_ref().map_or(u64::MAX, |seal| seal.length);
     let (mut last, mut last_line) = (None, Vec::new());
-    chain::read(input, head.chain, fence, chain::parse, |entry, line| {
+    chain::parse(input, head.chain, fence, |entry, line| {
         let entry = entry.map_err(|fault| head.damaged(fault))?;
         head.follow(&entry, stream.key).map_err(|fault| head.damaged(fault))?;
         if let Some(earlier) = last.replace(entry) {

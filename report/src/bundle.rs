@@ -1,6 +1,6 @@
 //! Makes a bundle: a selection of a ledger, with its scores stated and its page drawn.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use scoreproof_ledger::bundle::{self, Choice, Exported, Extras, Revealed, Selection, Stop, Withheld};
@@ -31,14 +31,19 @@ pub fn export(
     out: &Path,
 ) -> Result<Result<Bundle, Vec<Stop>>> {
     let selection = Selection::new(evidence, choice)?;
-    let whole = selection.with_withheld();
-    let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
-    let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
-    let contents = Contents::of(&selection, choice);
-    let checked = Checked::of_export(selection.evidence(), &contents.problems);
-    let report = render(&selection, &checked, Default::default())?.html.into_bytes();
-    let exported = bundle::export(&selection, &Extras { scores, report }, home, out)?;
-    Ok(exported.map(|exported| Bundle { exported, contents, unscored }))
+    let mut made = None;
+    let extras = || {
+        let whole = selection.with_withheld();
+        let (scores, unscored) = stated_scores(&whole, &whole.ledgers()[0]);
+        let scores = serde_json::value::to_raw_value(&scores).expect("scores are plain data");
+        let (contents, _) = made.insert((Contents::of(&selection, choice, |_| true), unscored));
+        let checked = Checked::of_export(selection.evidence(), &contents.problems);
+        Ok(Extras { scores, report: render(&selection, &checked, Default::default())?.html.into_bytes() })
+    };
+    Ok(bundle::export(&selection, extras, home, out)?.map(|exported| {
+        let (contents, unscored) = made.expect("a bundle has its extras");
+        Bundle { exported, contents, unscored }
+    }))
 }
 
 /// What goes out of a ledger.
@@ -64,7 +69,12 @@ pub struct Contents {
 }
 
 impl Contents {
-    pub fn of(selection: &Selection, choice: &Choice) -> Self {
+    /// It gives the problems of runs with a stream that `is_new` at the destination.
+    pub fn of(selection: &Selection, choice: &Choice, is_new: impl Fn(StreamId) -> bool) -> Self {
+        let new = selection.included().filter(|stream| is_new(stream.id));
+        let runs = HashSet::<_>::from_iter(
+            new.map(|stream| stream.purpose.cites().map_or(stream.id, |run| run.stream)),
+        );
         let catalog = selection.evidence().ledgers()[0].catalog();
         let by_kind = |streams: &mut dyn Iterator<Item = &StreamInfo>| {
             let mut kinds = BTreeMap::<_, Vec<_>>::new();
@@ -89,7 +99,7 @@ impl Contents {
                 || choice.withhold_requests && selection.included().any(needs_requests),
             has_wrapped_runs: selection.included().any(|stream| stream.purpose.wrap().is_some()),
             withholds_requests: choice.withhold_requests,
-            problems: preview_protocol(selection.evidence()).0,
+            problems: preview_protocol(selection.evidence(), |run| runs.contains(&run)).0,
             unsealed: selection
                 .included()
                 .filter(|stream| stream.seal.is_none())

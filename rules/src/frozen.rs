@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Cursor, Read as _};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -32,7 +32,7 @@ pub struct Frozen<'a> {
     pub run: &'a Run,
     files: BTreeMap<String, File>,
     evaluator_only: BTreeSet<BlobId>,
-    wording: OnceLock<Wording>,
+    wording: OnceLock<Arc<Wording>>,
     held: BTreeMap<BlobId, String>,
 }
 
@@ -152,7 +152,9 @@ impl<'a> Frozen<'a> {
     pub fn wording(&self) -> Result<&Wording> {
         match self.wording.get() {
             Some(wording) => Ok(wording),
-            None => self.evidence.wording(&self.run.task).map(|wording| self.wording.get_or_init(|| wording)),
+            None => {
+                self.evidence.wording(&self.run.task).map(|wording| &**self.wording.get_or_init(|| wording))
+            }
         }
     }
 

@@ -12,7 +12,7 @@ pub struct Run {
     pub info: StreamInfo,
     pub purpose: RunPurpose,
     pub task: Arc<Task>,
-    pub entries: Vec<Entry>,
+    pub entries: Arc<Vec<Entry>>,
 }
 
 /// The body of a run's first event of one kind, if there is one: `first_event!(run, BudgetAssigned)`.
@@ -34,7 +34,7 @@ impl Run {
             info: info.clone(),
             task: evidence.task(purpose.task)?,
             purpose,
-            entries: evidence.entries(id)?,
+            entries: evidence.shared_entries(id)?,
         })
     }
 

@@ -49,7 +49,7 @@ fn fold_node(
         }
     }
     let exact = given(node).or_else(|| Some(Fraction(mean? * &node.out_of.0)));
-    let score = exact.as_ref().map(|exact| match node.scale.and(exact.to_decimal()) {
+    let score = exact.as_ref().map(|exact| match node.scale.and_then(|_| exact.to_decimal()) {
         Some(rating) => rating.to_string(),
         None => exact.rounded(decimals),
     });

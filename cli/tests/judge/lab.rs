@@ -68,7 +68,8 @@ impl Lab {
 
     #[track_caller]
     pub fn keeps_protocol(&self) -> Vec<&'static str> {
-        let (problems, caveats) = scoreproof_verify::preview_protocol(&self.ledger.evidence().unwrap());
+        let (problems, caveats) =
+            scoreproof_verify::preview_protocol(&self.ledger.evidence().unwrap(), |_| true);
         assert_eq!(problems, []);
         caveats.iter().map(|caveat| caveat.code).collect()
     }

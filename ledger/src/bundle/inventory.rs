@@ -6,12 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::catalog::{Catalog, StreamInfo};
 use crate::chain::Chain;
 use crate::event::{CatalogEvent, GatewayEvent, JudgeEvent, Purpose, Reference, RunEvent};
 use crate::task::Task;
 use crate::tree::Node;
 use crate::{BlobId, Entry, Error, Event, Evidence, StreamId, TaskId, TreeId};
+
+const TREES_AT_ONCE: usize = 64;
 
 /// The entry that names a blob.
 #[derive(Debug, PartialEq, Eq)]
@@ -222,21 +226,20 @@ impl Inventory {
                 Err(error) => errors.push(error),
             }
         }
-        for ((tree, task), place) in std::mem::take(&mut self.trees) {
+        let trees = Vec::from_iter(std::mem::take(&mut self.trees));
+        let read = |((tree, _), _): &((TreeId, _), _)| evidence.tree(*tree);
+        let lists =
+            trees.chunks(TREES_AT_ONCE).flat_map(|some| some.par_iter().map(read).collect::<Vec<_>>());
+        for (((_, task), place), tree) in trees.iter().zip(lists) {
             let task = task.and_then(|task| evidence.task(task).ok());
             let none = BTreeSet::new();
             let (derived, public) =
                 task.as_ref().map_or((&none, false), |task| (&task.paper_derived, task.public));
-            match evidence.tree(tree) {
-                Ok(tree) => {
-                    for (path, node) in tree.0 {
-                        let Node::File { blob, size, .. } = node else { continue };
-                        let place = Place { origin: place.origin.clone(), path: Some(path.into()) };
-                        self.add_blob(blob, place, derived.contains(&blob), public);
-                        self.state_size(blob, size);
-                    }
-                }
-                Err(error) => errors.push(error),
+            for (path, node) in tree.map_err(|error| errors.push(error)).into_iter().flat_map(|tree| tree.0) {
+                let Node::File { blob, size, .. } = node else { continue };
+                let place = Place { origin: place.origin.clone(), path: Some(path.into()) };
+                self.add_blob(blob, place, derived.contains(&blob), public);
+                self.state_size(blob, size);
             }
         }
         (self.blobs, errors)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::snapshot::Snapshot;
@@ -12,7 +13,7 @@ use crate::catalog::StreamInfo;
 use crate::chain::Chain;
 use crate::event::Purpose;
 use crate::files::Files;
-use crate::{BlobId, Error, Evidence, Reader, Result, StreamId};
+use crate::{BlobId, Error, Evidence, Reader, Result, StreamId, layout};
 
 pub(super) const NOT_HELD: &str = "the exporting ledger does not hold it";
 pub(super) const ALSO_EVALUATOR_ONLY: &str = "it is a copy of evaluator-only text";
@@ -83,17 +84,22 @@ impl Selection {
         for (index, ledger) in source.ledgers().iter().enumerate() {
             let prefix = paths::of_ledger(index, ledger);
             files.add_catalog(&prefix, ledger)?;
-            for stream in ledger.catalog().streams().iter().filter(|stream| streams.contains(&stream.id)) {
-                let task = Inventory::task_of(source, stream);
-                tasks.extend(task);
-                let task = task.and_then(|id| Some((id, source.task(id).ok()?)));
-                let task = task.as_ref().map(|(id, task)| (*id, &**task));
-                match Inventory::is_only_for_amendment(ledger.catalog(), stream, |run| streams.contains(&run))
-                {
-                    true => files.add_stream(&prefix, ledger, stream, |entry| inventory.note_reply(entry))?,
-                    false => {
-                        files.add_stream(&prefix, ledger, stream, |entry| inventory.note(entry, task))?
-                    }
+            let chosen =
+                Vec::from_iter(ledger.catalog().streams().iter().filter(|it| streams.contains(&it.id)));
+            tasks.extend(chosen.iter().filter_map(|stream| Inventory::task_of(source, stream)));
+            let read = |part: &[&StreamInfo]| {
+                let mut inventory = Inventory::default();
+                let sizes =
+                    part.iter().map(|stream| read_stream(source, ledger, stream, &streams, &mut inventory));
+                Ok((sizes.collect::<Result<Vec<_>>>()?, inventory))
+            };
+            let per_job = chosen.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+            let parts: Vec<Result<_>> = chosen.par_chunks(per_job).map(read).collect();
+            for (part, read) in chosen.chunks(per_job).zip(parts) {
+                let (sizes, more) = read?;
+                inventory.absorb(more);
+                for (stream, size) in part.iter().zip(sizes) {
+                    files.add_chain(&prefix, ledger, layout::stream(stream.id), size);
                 }
             }
         }
@@ -117,8 +123,8 @@ impl Selection {
         let (mut withheld, mut revealed) = (Vec::new(), BTreeMap::<String, Revealed>::new());
         let wraps: BTreeSet<_> =
             source.streams().filter_map(|(_, info)| info.purpose.wrap().and(Some(info.id))).collect();
-        for (&blob, used) in &blobs {
-            let size = source.blob_size(blob);
+        let sizes: Vec<_> = blobs.par_iter().map(|(blob, _)| source.blob_size(*blob)).collect();
+        for ((&blob, used), size) in blobs.iter().zip(sizes) {
             let is_wrapped = matches!(used.place.chain(), Chain::Stream(id) if wraps.contains(&id));
             let secret = used.is_secret() && size != Some(0) && (!is_wrapped || choice.withhold_requests);
             let released = choice.disclose && !is_wrapped || choice.already_out.contains(&blob);
@@ -142,10 +148,11 @@ impl Selection {
 
         let files = Arc::new(files);
         let reopen = |(index, ledger): (usize, &Reader)| match index {
-            0 => Reader::new(files.clone()),
-            _ => Reader::new(imported_files(files.clone(), ledger.catalog().id())),
+            0 => ledger.within(files.clone()),
+            _ => ledger.within(imported_files(files.clone(), ledger.catalog().id())),
         };
-        let evidence = Evidence::new(source.ledgers().iter().enumerate().map(reopen).collect::<Result<_>>()?);
+        let evidence =
+            Evidence::new(source.ledgers().iter().enumerate().map(reopen).collect()).with_parsed_of(source);
         let (choice, source) = (choice.clone(), source.clone());
         Ok(Self { choice, blobs, source, files, evidence, streams, withheld, revealed })
     }
@@ -190,6 +197,35 @@ impl Selection {
     }
 }
 
+/// Notes what `stream` leads to, up to its seal or as far as it has got, and returns its size so far.
+fn read_stream(
+    source: &Evidence,
+    ledger: &Reader,
+    stream: &StreamInfo,
+    chosen: &BTreeSet<StreamId>,
+    inventory: &mut Inventory,
+) -> Result<u64> {
+    if !ledger.includes(stream.id) {
+        return Ok(0);
+    }
+    let task = Inventory::task_of(source, stream).and_then(|id| Some((id, source.task(id).ok()?)));
+    let only_replies =
+        Inventory::is_only_for_amendment(ledger.catalog(), stream, |run| chosen.contains(&run));
+    let (mut size, mut kept) = (0, source.reserve(stream).then(Vec::new));
+    ledger.visit(stream, |entry, line| {
+        size += line.len() as u64 + 1;
+        match only_replies {
+            true => inventory.note_reply(&entry),
+            false => inventory.note(&entry, task.as_ref().map(|(id, task)| (*id, &**task))),
+        }
+        if let Some(kept) = &mut kept {
+            kept.push(entry);
+        }
+    })?;
+    kept.into_iter().for_each(|entries| source.keep(stream, entries));
+    Ok(size)
+}
+
 /// The named streams or all, the runs that they cite or retry, all that cites those, and their tasks'
 /// sign-offs and superseded evaluations.
 fn choose_streams(source: &Evidence, choice: &Choice) -> Result<BTreeSet<StreamId>> {
@@ -197,8 +233,7 @@ fn choose_streams(source: &Evidence, choice: &Choice) -> Result<BTreeSet<StreamI
         // A writer registers its stream before it makes the file.
         let may_be_empty = stream.seal.as_ref().is_none_or(|seal| seal.length == 0);
         let own = source.ledgers()[0].catalog().id() == ledger.catalog().id();
-        ledger.includes(stream.id)
-            || may_be_empty && own && ledger.files().on_disk(crate::layout::CATALOG).is_some()
+        ledger.includes(stream.id) || may_be_empty && own && ledger.files().on_disk(layout::CATALOG).is_some()
     };
     let mut subjects = BTreeSet::new();
     for &id in &choice.streams {

@@ -1,15 +1,16 @@
 //! A fixed list of files drawn from ledgers that may still be growing.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::catalog::StreamInfo;
+use rayon::prelude::*;
+
 use crate::chain::{self, Found};
 use crate::evidence::HashCheck;
 use crate::files::{Files, is_under};
-use crate::{At as _, BlobId, Entry, Evidence, Reader, Result, layout};
+use crate::{At as _, BlobId, Evidence, Reader, Result, layout};
 
 #[derive(Clone)]
 enum Member {
@@ -29,14 +30,14 @@ enum Member {
 #[derive(Clone)]
 pub(super) struct Snapshot {
     evidence: Evidence,
-    members: BTreeMap<String, Member>,
+    members: HashMap<String, Member>,
     location: PathBuf,
 }
 
 impl Snapshot {
     pub fn new(evidence: &Evidence) -> Self {
         let location = evidence.ledgers().first().map(|ledger| ledger.files().location().into());
-        Self { evidence: evidence.clone(), members: BTreeMap::new(), location: location.unwrap_or_default() }
+        Self { evidence: evidence.clone(), members: HashMap::new(), location: location.unwrap_or_default() }
     }
 
     /// Adds the catalog as far as `ledger` has read it, its checkpoint and its attestations, behind `prefix`.
@@ -61,26 +62,7 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Adds a stream up to its seal, or as far as it has got, and shows each entry to `visit`.
-    pub(crate) fn add_stream(
-        &mut self,
-        prefix: &str,
-        ledger: &Reader,
-        stream: &StreamInfo,
-        mut visit: impl FnMut(&Entry),
-    ) -> Result<()> {
-        let mut size = 0;
-        if ledger.includes(stream.id) {
-            ledger.visit(stream, |entry, line| {
-                size += line.len() as u64 + 1;
-                visit(&entry);
-            })?;
-        }
-        self.add_chain(prefix, ledger, layout::stream(stream.id), size);
-        Ok(())
-    }
-
-    fn add_chain(&mut self, prefix: &str, ledger: &Reader, path: String, size: u64) {
+    pub(crate) fn add_chain(&mut self, prefix: &str, ledger: &Reader, path: String, size: u64) {
         self.members.insert(format!("{prefix}{path}"), Member::Chain { ledger: ledger.clone(), path, size });
     }
 
@@ -109,7 +91,9 @@ impl Files for Snapshot {
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        Ok(self.members.keys().filter(|path| is_under(path, folder)).cloned().collect())
+        let mut paths = Vec::from_iter(self.members.keys().filter(|path| is_under(path, folder)).cloned());
+        paths.par_sort_unstable();
+        Ok(paths)
     }
 
     fn location(&self) -> &Path {

@@ -77,7 +77,7 @@ impl Outline {
             (head.length, head.last) =
                 (before.map_or(0, |block| block.end_seq), before.map(|block| EntryId(block.last)));
             let mut entries = Vec::new();
-            chain::read(bytes.as_slice(), head.chain, u64::MAX, chain::parse, |entry, _| {
+            chain::parse(bytes.as_slice(), head.chain, u64::MAX, |entry, _| {
                 let entry = entry.map_err(|fault| head.damaged(fault))?;
                 head.follow(entries.push_mut(entry), stream.key).map_err(|fault| head.damaged(fault))
             })?;

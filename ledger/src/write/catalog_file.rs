@@ -64,6 +64,8 @@ impl<'a> LockedCatalog<'a> {
             // Taken out, so that a failure leaves nothing half-read behind.
             let mut caught_up = std::mem::take(known);
             let lines = file.lines_from(caught_up.bytes)?;
+            let new_bytes = file.whole_bytes() - caught_up.bytes;
+            caught_up.catalog_mut().reserve(new_bytes);
             caught_up.bytes += caught_up.catalog_mut().extend(lines)?;
             *known = caught_up;
         }

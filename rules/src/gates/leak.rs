@@ -4,14 +4,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher as _;
+use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
-use scoreproof_ledger::Result;
 use scoreproof_ledger::event::{Finding, Gate, Location};
 use scoreproof_ledger::task::Task;
 use scoreproof_ledger::tree::is_within;
+use scoreproof_ledger::{BlobId, Result, json};
 
 use super::provenance::{self, Provenance};
 use super::{gather, status};
@@ -66,29 +67,32 @@ pub struct Leak<'a> {
     items: BTreeSet<&'a str>,
 }
 
-pub struct Hidden<'a> {
-    passages: Vec<Passage<'a>>,
+/// A [`Passage`], without its text.
+struct Secret {
+    items: Vec<String>,
+    kind: Kind,
+    words: usize,
+    /// How many of its windows end in its author's own prose.
+    own_windows: usize,
+}
+
+pub struct Hidden {
+    passages: Vec<Secret>,
     rules: Rules,
     /// Whether a word's hash may be one of the hidden text's. Most words stop here.
     vocabulary: Vec<bool>,
     /// The first passage that has each window, and whether it ends in its author's own prose.
     /// It is only looked up, so its order never shows.
     windows: HashMap<u64, (usize, bool)>,
-    /// How many such windows each passage has.
-    own_windows: Vec<usize>,
 }
 
-impl Passage<'_> {
+impl Secret {
     fn proof_words(&self) -> usize {
         if self.kind == Kind::Rubric { RUBRIC_PROOF_WORDS } else { REFERENCE_PROOF_WORDS }
     }
 
     fn is_whole_rubric_text(&self, matched: usize) -> bool {
-        let mut words = 0;
-        if self.kind == Kind::Rubric {
-            each_word(self.text, |_, _| words += 1);
-        }
-        words == matched
+        self.kind == Kind::Rubric && self.words == matched
     }
 }
 
@@ -120,12 +124,13 @@ fn each_window(text: &str, known: impl Fn(u64) -> bool, mut visit: impl FnMut(u6
     });
 }
 
-impl<'a> Hidden<'a> {
-    pub fn new(rules: Rules, passages: Vec<Passage<'a>>) -> Self {
-        let (mut vocabulary, mut windows, mut own_windows) =
+impl Hidden {
+    pub fn new(rules: Rules, passages: Vec<Passage>) -> Self {
+        let (mut vocabulary, mut windows, mut secrets) =
             (vec![false; 1 << VOCABULARY_BITS], HashMap::default(), Vec::new());
-        for (index, Passage { text, .. }) in passages.iter().enumerate() {
-            each_word(text, |word, _| vocabulary[slot(word)] = true);
+        for (index, Passage { text, items, kind }) in passages.into_iter().enumerate() {
+            let mut words = 0;
+            each_word(text, |word, _| (vocabulary[slot(word)], words) = (true, words + 1));
             // Rules 1 takes every word for the author's own.
             let blocks = if rules == Rules::V1 {
                 vec![(text.len(), Provenance::Own)]
@@ -145,9 +150,14 @@ impl<'a> Hidden<'a> {
                 }
             };
             each_window(text, |_| true, add);
-            own_windows.push(own);
+            secrets.push(Secret {
+                items: items.into_iter().map(Into::into).collect(),
+                kind,
+                words,
+                own_windows: own,
+            });
         }
-        Self { passages, rules, vocabulary, windows, own_windows }
+        Self { passages: secrets, rules, vocabulary, windows }
     }
 
     /// What the agent was given is no leak.
@@ -186,11 +196,11 @@ impl<'a> Hidden<'a> {
         let is_prose = shared.own_in_a_row * 3 >= (needed + 1 - WINDOW_WORDS) * 2;
         shared.words >= needed
             && (self.rules == Rules::V1
-                || is_prose && shared.own_in_all * PROOF_SHARE >= self.own_windows[passage])
+                || is_prose && shared.own_in_all * PROOF_SHARE >= self.passages[passage].own_windows)
     }
 
     /// The strongest leak in `text`.
-    pub fn find(&self, text: &str) -> Option<Leak<'a>> {
+    pub fn find(&self, text: &str) -> Option<Leak<'_>> {
         let shared = self.shared(text);
         let is_whole = |(passage, shared): &(&usize, &Shared)| {
             self.passages[**passage].is_whole_rubric_text(shared.words)
@@ -203,7 +213,11 @@ impl<'a> Hidden<'a> {
         });
         let (_, longest) =
             if proven.is_empty() { &doubtful } else { &proven }.iter().max_by_key(|run| run.1.words)?;
-        let items = proven.iter().flat_map(|(passage, _)| &self.passages[**passage].items).copied().collect();
+        let items = proven
+            .iter()
+            .flat_map(|(passage, _)| &self.passages[**passage].items)
+            .map(String::as_str)
+            .collect();
         Some(Leak { proven: !proven.is_empty(), words: longest.words, end: longest.end, items })
     }
 }
@@ -239,17 +253,29 @@ fn passages<'a>(frozen: &'a Frozen, answers: &'a [String]) -> Result<Vec<Passage
     Ok(rubric.chain(criteria).chain(reference).chain(answers).collect())
 }
 
+/// The task's hidden words, less those that the run was given. Runs of one stage share them.
+fn hidden(frozen: &Frozen, rules: Rules) -> Result<Arc<Hidden>> {
+    let given = || frozen.files().map(|(_, file)| file).filter(|file| file.origin == Origin::Given);
+    let files = Vec::from_iter(given().map(|file| (file.blob(), file.size, &file.extracted)));
+    let key = BlobId::of(&json::encode(&(rules.number(), frozen.run.purpose.task, files)));
+    frozen.evidence.recent(key, || {
+        let mut hidden = Hidden::new(rules, passages(frozen, &answers(frozen)?)?);
+        if !hidden.windows.is_empty() {
+            given().try_for_each(|file| {
+                frozen.text(file).map(|text| hidden.forget(&text.unwrap_or_default()))
+            })?;
+        }
+        Ok(hidden)
+    })
+}
+
 /// A leak contaminates the items that the leaked words judge, and those whose artifact holds them.
 pub(super) fn reference_text(frozen: &Frozen, evaluation: &Evaluation) -> Result<Vec<Finding>> {
-    let answers = answers(frozen)?;
-    let mut hidden = Hidden::new(evaluation.terms.rules, passages(frozen, &answers)?);
+    let hidden = hidden(frozen, evaluation.terms.rules)?;
     if hidden.windows.is_empty() {
         return Ok(Vec::new());
     }
-    let (given, own): (Vec<_>, Vec<_>) = frozen.files().partition(|(_, file)| file.origin == Origin::Given);
-    for (_, file) in given {
-        hidden.forget(&frozen.text(file)?.unwrap_or_default());
-    }
+    let own = Vec::from_iter(frozen.files().filter(|(_, file)| file.origin != Origin::Given));
     let in_run: Vec<_> = frozen
         .run
         .task

@@ -13,7 +13,7 @@ pub use findings::{Reviewers, RunFinding, SpotCheck};
 pub use naming::find_run;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
-pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, scores_by, stated_scores};
+pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, each_run, scores_by, stated_scores};
 pub use workflow::{Workflow, WorkflowRun};
 
 use crate::Run;

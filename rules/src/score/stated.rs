@@ -84,11 +84,6 @@ pub fn scores_by(
     ledger: &Reader,
     card: impl Fn(StreamId) -> Result<Scorecard> + Sync,
 ) -> (StatedScores, Unreadable) {
-    let runs = ledger
-        .catalog()
-        .streams()
-        .par_iter()
-        .filter(|info| info.purpose.run().is_some() && ledger.includes(info.id));
     let card = |id| {
         // A whole campaign's rationales would not fit in memory, and nothing below reads them.
         Ok(Scorecard {
@@ -99,9 +94,8 @@ pub fn scores_by(
             ..card(id)?
         })
     };
-    let results: Vec<(StreamId, Result<Scorecard>)> = runs.map(|info| (info.id, card(info.id))).collect();
     let (mut stated, mut unreadable, mut cards) = (StatedScores::default(), Vec::new(), BTreeMap::new());
-    for (run, result) in results {
+    for (run, result) in each_run(ledger, card) {
         match result {
             Err(error) => unreadable.push((Some(run), error)),
             Ok(card) => {
@@ -129,6 +123,18 @@ pub fn scores_by(
     (stated, unreadable)
 }
 
+/// What `work` gives of each run that is here, in the catalog's order. Runs of one stage are worked on
+/// together, as they share much.
+pub fn each_run<T: Send>(ledger: &Reader, work: impl Fn(StreamId) -> T + Sync) -> Vec<(StreamId, T)> {
+    let runs = ledger.catalog().streams().iter().filter_map(|info| Some((info, info.purpose.run()?)));
+    let mut runs = Vec::from_iter(runs);
+    runs.sort_by_key(|(_, run)| (run.task, &run.stage));
+    let here = runs.into_par_iter().filter(|(info, _)| ledger.includes(info.id));
+    let mut done: Vec<_> = here.map(|(info, _)| (info, work(info.id))).collect();
+    done.sort_by_cached_key(|(info, _)| info.opened_seq);
+    done.into_iter().map(|(info, result)| (info.id, result)).collect()
+}
+
 /// Only the first run in a planned slot, or the retry of an interrupted one, is free of choice.
 fn mark_places(ledger: &Reader, planned: &[Workflow], stated: &mut StatedScores) {
     let counted: BTreeSet<_> = planned.iter().flat_map(Workflow::counted).collect();
@@ -145,22 +151,16 @@ fn compose(
     planned: Vec<Workflow>,
     cards: &BTreeMap<StreamId, Scorecard>,
 ) -> Result<Vec<StatedWorkflow>> {
-    let stagewise = planned.into_iter().filter(|workflow| workflow.planned.mode == Mode::Stagewise);
-    let mut composed = Vec::new();
-    for workflow in stagewise {
+    let stagewise = planned.into_par_iter().filter(|workflow| workflow.planned.mode == Mode::Stagewise);
+    let compose = |workflow: Workflow| {
         let stages: Vec<_> = workflow.counted().filter_map(|run| cards.get(&run)).collect();
-        if !stages.is_empty() {
-            let tree = Workflow::compose(&*evidence.task(workflow.planned.task)?, &stages);
-            let (runs, planned) = (workflow.counted().collect(), workflow.planned);
-            composed.push(StatedWorkflow {
-                slot: workflow.slot,
-                system: planned.system,
-                task: planned.task,
-                runs,
-                score: tree.score,
-                exact: tree.exact,
-            });
+        if stages.is_empty() {
+            return Ok(None);
         }
-    }
-    Ok(composed)
+        let tree = Workflow::compose(&*evidence.task(workflow.planned.task)?, &stages);
+        let (runs, planned) = (workflow.counted().collect(), workflow.planned);
+        let (system, task, score, exact) = (planned.system, planned.task, tree.score, tree.exact);
+        Ok(Some(StatedWorkflow { slot: workflow.slot, system, task, runs, score, exact }))
+    };
+    stagewise.map(compose).collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
 }

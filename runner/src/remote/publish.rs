@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 use scoreproof_ledger::bundle::{Choice, Publication, Selection};
 use scoreproof_ledger::files::Files;
-use scoreproof_ledger::{At as _, BlobId, Evidence, Ledger, json, layout};
+use scoreproof_ledger::{At as _, BlobId, Evidence, Ledger, StreamId, json, layout};
 use scoreproof_verify::Progress;
 use serde::Serialize;
 
@@ -33,6 +33,8 @@ pub struct Published {
     pub changed: bool,
     /// Files that are new or have grown.
     pub new_files: usize,
+    #[serde(skip)]
+    pub new_streams: BTreeSet<StreamId>,
     /// Before compression.
     pub new_bytes: u64,
     pub sent_bytes: u64,
@@ -116,6 +118,7 @@ pub fn publish(ledger: &Ledger, remote: &Remote, sending: &Sending) -> Result<(P
         earlier_checkpoint: head.map(|head| head.signed.checkpoint.size),
         changed: changed || !sent.is_empty(),
         new_files: new.len(),
+        new_streams: new.into_iter().filter_map(listing::stream_at).collect(),
         new_bytes,
         sent_bytes: remote.transferred.load(Relaxed) - received,
         sent_packs: sent.len() as u64 - resumed_packs,

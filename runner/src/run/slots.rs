@@ -125,15 +125,15 @@ impl Scope {
 
     /// Its runs that are not sealed, and were not handed to a job.
     pub(super) fn unsealed(&self, ledger: &Ledger) -> Result<Vec<(StreamId, RunPurpose)>> {
-        let runs = Runs { ledger, evidence: Evidence::new(vec![ledger.reader()?]), scope: self };
-        let keys = runs.evidence.ledgers()[0].catalog().keys();
+        let (runs, evidence) = (Runs::of(ledger, self)?, Evidence::new(vec![ledger.reader()?]));
+        let keys = evidence.ledgers()[0].catalog().keys();
         let open = runs.all().filter(|(stream, run)| {
             stream.seal.is_none() && keys.contains(&stream.key) && self.stages.contains(&run.stage)
         });
         // A larger plan is a sweep's, which recovers its own runs.
-        let plans = runs.evidence.ledgers()[0].catalog().plans();
+        let plans = evidence.ledgers()[0].catalog().plans();
         let is_alone =
-            |slot: Slot| runs.evidence.plan(plans[&slot.plan]).is_ok_and(|plan| plan.workflows.len() == 1);
+            |slot: Slot| evidence.plan(plans[&slot.plan]).is_ok_and(|plan| plan.workflows.len() == 1);
         Ok(open
             .filter(|(_, run)| run.slot.is_none_or(is_alone))
             .map(|(stream, run)| (stream.id, run.clone()))
@@ -151,7 +151,7 @@ impl Scope {
         position: &mut Option<(Option<Slot>, usize)>,
     ) -> Result<Option<(StreamWriter, RunPurpose)>> {
         let _lock = lock(ledger)?;
-        let runs = Runs { ledger, evidence: Evidence::new(vec![ledger.reader()?]), scope: self };
+        let runs = Runs::of(ledger, self)?;
         let (slot, done) = match *position {
             Some(position) => position,
             None => (runs.choose_workflow()?, 0),
@@ -173,18 +173,24 @@ impl Scope {
     }
 }
 
-/// The ledger's runs of one system, task and mode.
+/// The ledger's runs of one system, task and mode. It holds no reader, for which a write would copy the catalog.
 struct Runs<'a> {
     ledger: &'a Ledger,
-    evidence: Evidence,
+    streams: Vec<StreamInfo>,
     scope: &'a Scope,
 }
 
-impl Runs<'_> {
+impl<'a> Runs<'a> {
+    fn of(ledger: &'a Ledger, scope: &'a Scope) -> Result<Self> {
+        let Scope { task, system, mode, .. } = scope;
+        let is_own = |run: &RunPurpose| (&run.task, &run.system, &run.mode) == (task, system, mode);
+        let reader = ledger.reader()?;
+        let own = reader.catalog().streams().iter().filter(|stream| stream.purpose.run().is_some_and(is_own));
+        Ok(Self { ledger, streams: own.cloned().collect(), scope })
+    }
+
     fn all(&self) -> impl Iterator<Item = (&StreamInfo, &RunPurpose)> {
-        let Scope { task, system, mode, .. } = self.scope;
-        let runs = self.evidence.streams().filter_map(|(_, stream)| Some((stream, stream.purpose.run()?)));
-        runs.filter(move |(_, run)| (&run.task, &run.system, &run.mode) == (task, system, mode))
+        self.streams.iter().filter_map(|stream| Some((stream, stream.purpose.run()?)))
     }
 
     fn latest(&self, slot: Option<Slot>, stage: &Option<String>) -> Option<&StreamInfo> {
@@ -203,10 +209,10 @@ impl Runs<'_> {
                 () => Ok(self.all().find(|(stream, _)| stream.id == run).and_then(|(_, run)| run.slot)),
             };
         }
-        let catalog = self.evidence.ledgers()[0].catalog();
+        let evidence = Evidence::new(vec![self.ledger.reader()?]);
         let (mut own, mut repeats) = (Vec::new(), 0);
-        for (&plan, &blob) in catalog.plans() {
-            let workflows = self.evidence.plan(blob)?.workflows;
+        for (&plan, &blob) in evidence.ledgers()[0].catalog().plans() {
+            let workflows = evidence.plan(blob)?.workflows;
             let same = workflows
                 .iter()
                 .filter(|planned| (&planned.task, &planned.system, &planned.mode) == (task, system, mode));
@@ -217,6 +223,7 @@ impl Runs<'_> {
                 own.push((repeat, Some(Slot { plan, workflow: 0 })));
             }
         }
+        drop(evidence);
         own.sort_unstable();
         if matches!(joining, Joining::Unfinished) {
             if let Some(&(_, slot)) = own.last() {

@@ -1,6 +1,6 @@
 //! Checks that a bundle's signed manifests cover exactly its members.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, BufReader};
 
 use rayon::prelude::*;
@@ -12,12 +12,12 @@ use sha2::Digest as _;
 use super::hashing::drain;
 use crate::report::Report;
 
-/// `known` has the digests of the ledger's files that other checks have read. Returns how many members hold.
+/// `known` gives the digests of members that have been read already. Returns how many members hold.
 pub(super) fn check(
     bag: &Bag,
     members: &Members,
     statement: &Statement,
-    known: &HashMap<Box<str>, Sha256>,
+    known: impl Fn(&str) -> Option<Sha256> + Sync,
     report: &Report,
 ) -> u64 {
     let files = &*bag.files;
@@ -25,10 +25,7 @@ pub(super) fn check(
         report.fail(code, format!("{}: the member {path:?} {fault}", bag.location().display()));
     };
     let holds = |path: &str, expected: Sha256| {
-        match paths::in_ledger(path)
-            .and_then(|path| known.get(path))
-            .map_or_else(|| sha256(files, path), |known| Ok(*known))
-        {
+        match known(path).map_or_else(|| sha256(files, path), Ok) {
             Ok(digest) if digest == expected => return true,
             Ok(_) => fail("changed-member", path, "is not as it was signed"),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -91,7 +88,7 @@ pub(super) fn check(
     holding.count() as u64 + 2
 }
 
-fn sha256(files: &dyn Files, path: &str) -> io::Result<Sha256> {
+pub(super) fn sha256(files: &dyn Files, path: &str) -> io::Result<Sha256> {
     let mut hasher = sha2::Sha256::new();
     drain(files.open(path)?, files.size(path).unwrap_or_default(), |bytes| hasher.update(bytes))?;
     Ok(Sha256(hasher.finalize().into()))

@@ -15,7 +15,7 @@ use scoreproof_ledger::{BlobId, Error, Evidence, Reader, layout};
 use self::blobs::MayLack;
 use self::hashing::Hashing;
 pub use self::hashing::Progress;
-use self::streams::{Chains, Kept};
+use self::streams::Chains;
 use crate::input::{Input, Inputs};
 use crate::report::Report;
 use crate::{Level, Problem, WithheldBlob};
@@ -40,27 +40,37 @@ impl Intact {
 }
 
 pub(crate) fn check(inputs: &Inputs, progress: &Progress, report: &Report) -> (Tally, Option<Intact>) {
-    let (mut tally, kept) = (Tally::default(), Kept::default());
-    inputs.each.iter().for_each(|input| check_input(input, &kept, progress, report, &mut tally));
+    let mut tally = Tally::default();
+    inputs.each.iter().for_each(|input| check_input(input, &inputs.evidence, progress, report, &mut tally));
     // A blob that is ordinary evidence for any ledger is not evaluator-only.
     tally.withheld.reverse();
     tally.withheld.sort_by_key(|withheld| (withheld.blob, withheld.evaluator_only));
     tally.withheld.dedup_by_key(|withheld| withheld.blob);
     let holds = inputs.all_open && !report.any_failed();
-    (tally, holds.then(|| Intact(inputs.evidence.clone().with_parsed(kept.into_streams()))))
+    (tally, holds.then(|| Intact(inputs.evidence.clone())))
 }
 
-fn check_input(input: &Input, kept: &Kept, progress: &Progress, report: &Report, tally: &mut Tally) {
+fn check_input(input: &Input, kept: &Evidence, progress: &Progress, report: &Report, tally: &mut Tally) {
     let members = input.source.bag.as_ref().map(|bag| bag.members()).transpose();
     let Ok(members) = members.inspect_err(|error| report.damage(error)) else { return };
     let hashing = Hashing::new(&*input.source.files, progress, members.is_some());
-    if !input.evidence.ledgers().is_empty() {
-        check_head(input, report);
-        check_ledgers(input, members.as_ref(), &hashing, kept, report, tally);
-    }
+    let ledgers = || {
+        if !input.evidence.ledgers().is_empty() {
+            check_head(input, report);
+            check_ledgers(input, members.as_ref(), &hashing, kept, report, tally);
+        }
+    };
+    // The page is one large file, which would keep the other cores waiting at the end.
+    let ((), page) =
+        rayon::join(ledgers, || manifest::sha256(&*input.source.bag.as_ref()?.files, paths::REPORT).ok());
     if let (Some(bag), Some(members), Some((statement, _))) = (&input.source.bag, &members, &input.statement)
     {
-        tally.members += manifest::check(bag, members, statement, &hashing.into_digests(), report);
+        let digests = hashing.into_digests();
+        let known = |path: &str| match paths::in_ledger(path) {
+            Some(path) => digests.get(path).copied(),
+            None => page.filter(|_| path == paths::REPORT),
+        };
+        tally.members += manifest::check(bag, members, statement, known, report);
     }
 }
 
@@ -110,7 +120,7 @@ fn check_ledgers(
     input: &Input,
     members: Option<&Members>,
     hashing: &Hashing,
-    kept: &Kept,
+    kept: &Evidence,
     report: &Report,
     tally: &mut Tally,
 ) {

@@ -2,9 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use scoreproof_ledger::bundle::Inventory;
@@ -12,41 +9,19 @@ use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::chain::{self, Chain, EntryFault, Head};
 use scoreproof_ledger::entry::Line;
 use scoreproof_ledger::event::{Ending, Purpose};
-use scoreproof_ledger::{At as _, Entry, Error, Event, Evidence, Reader, Result, StreamId};
+use scoreproof_ledger::{At as _, Entry, Error, Event, Evidence, Reader, Result};
 
 use super::hashing::Hashing;
 use crate::report::Report;
 use crate::{Level, Problem};
-
-/// Checked entries for the later levels. A whole campaign's would not fit in memory, so streams past
-/// the limit are read again there, and held to their seals.
-#[derive(Default)]
-pub(super) struct Kept {
-    entries: AtomicU64,
-    streams: Mutex<BTreeMap<StreamId, Vec<Entry>>>,
-}
-
-impl Kept {
-    const MAX_ENTRIES: u64 = 1 << 13;
-
-    fn reserve(&self, stream: &StreamInfo) -> bool {
-        let is_read_later = !matches!(stream.purpose, Purpose::Record { .. } | Purpose::Draft { .. });
-        let Some(seal) = stream.seal.as_ref().filter(|_| is_read_later) else { return false };
-        let more = |kept: u64| kept.checked_add(seal.length).filter(|kept| *kept <= Self::MAX_ENTRIES);
-        self.entries.fetch_update(Relaxed, Relaxed, more).is_ok()
-    }
-
-    pub(crate) fn into_streams(self) -> BTreeMap<StreamId, Vec<Entry>> {
-        self.streams.into_inner().expect("no panic while a stream is kept")
-    }
-}
 
 pub(super) struct Chains<'a> {
     pub ledger: &'a Reader,
     /// Where the ledger's files stand in `hashing`.
     pub prefix: &'a str,
     pub hashing: &'a Hashing<'a>,
-    pub kept: &'a Kept,
+    /// Keeps checked entries for the later levels.
+    pub kept: &'a Evidence,
     pub evidence: &'a Evidence,
     /// Writers may be at work in a ledger folder, or have died in it.
     pub live: bool,
@@ -94,7 +69,9 @@ impl Chains<'_> {
         let included: Vec<_> =
             catalog.streams().iter().filter(|stream| self.ledger.includes(stream.id)).collect();
         let streams = included.par_iter().with_max_len(1).map(|stream| self.stream(stream));
-        let mut checked = self.catalog().and(streams.reduce(Checked::default, Checked::and));
+        let (own, streams) =
+            rayon::join(|| self.catalog(), || streams.reduce(Checked::default, Checked::and));
+        let mut checked = own.and(streams);
 
         let tasks: BTreeSet<_> =
             included.iter().filter_map(|stream| Inventory::task_of(self.evidence, stream)).collect();
@@ -170,8 +147,7 @@ impl Chains<'_> {
         match self.read(stream, visit) {
             Ok((head, trailing)) => {
                 self.check_end(stream, &head, trailing);
-                let mut streams = self.kept.streams.lock().expect("no panic while a stream is kept");
-                streams.extend(kept.map(|entries| (stream.id, entries)));
+                kept.into_iter().for_each(|entries| self.kept.keep(stream, entries));
             }
             Err(error) => {
                 checked.partly_known = true;

@@ -8,25 +8,28 @@ mod gateway;
 mod other_runs;
 mod run;
 
-use rayon::prelude::*;
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::event::Purpose;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
 use scoreproof_rules::judge::Evaluation;
-use scoreproof_rules::score::{Reviewers, citing, official_evaluation};
+use scoreproof_rules::score::{Reviewers, citing, each_run, official_evaluation};
 use scoreproof_rules::{Run, Scorecard};
 
 use crate::integrity::Intact;
 use crate::report::{Report, StreamReport};
 use crate::{Caveat, Problem};
 
-/// What the protocol level will tell a reader of `evidence`. No signature is checked, so it is no verdict.
-pub fn preview_protocol(evidence: &Evidence) -> (Vec<Problem>, Vec<Caveat>) {
+/// What the protocol level will tell a reader of `evidence`, and of its `wanted` runs. No signature is
+/// checked, so it is no verdict.
+pub fn preview_protocol(
+    evidence: &Evidence,
+    wanted: impl Fn(StreamId) -> bool + Sync,
+) -> (Vec<Problem>, Vec<Caveat>) {
     let report = Report::default();
     let protocol = Protocol::start(evidence, &report);
-    let runs =
-        evidence.streams().filter(|(ledger, info)| info.purpose.run().is_some() && ledger.includes(info.id));
-    Vec::from_iter(runs).into_par_iter().for_each(|(_, info)| drop(protocol.check_run(info.id)));
+    for ledger in evidence.ledgers() {
+        each_run(ledger, |run| wanted(run) && protocol.check_run(run).is_ok());
+    }
     report.finish(evidence)
 }
 

@@ -75,7 +75,7 @@ pub(super) fn check(evidence: &Evidence, run: &Run, plans: &Plans, report: Strea
 
 fn check_events(run: &Run, report: StreamReport) {
     let mut seen = BTreeSet::new();
-    for entry in &run.entries {
+    for entry in run.entries.iter() {
         let (seq, kind) = (entry.seq, entry.event.kind());
         match &entry.event {
             Event::Run(_)

@@ -9,8 +9,9 @@ use super::reading::{TAKES_LAST_GRADE, releases};
 use crate::results::json::{Json, JsonExt as _};
 
 /// Wider than the default pattern of any release.
-static MENTION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)(grade[\W_]{0,20}:[\W_]{0,40})([CPI])").expect("the pattern is valid"));
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"((?i:grade)[^0-9A-Za-z]{0,20}:[^0-9A-Za-z]{0,40})(?i)([CPI])").expect("the pattern is valid")
+});
 
 /// The scorers whose pattern is known. One that is given is in the log.
 #[derive(Default)]

@@ -47,7 +47,8 @@ impl Arguments {
         let remote = Remote::for_writing(&self.url)?;
         let (published, selection) =
             crate::progress::bar("sending", &progress, || remote::publish(&ledger, &remote, &sending))?;
-        context.report(&Report { published, contents: Contents::of(&selection, &choice) }, render)?;
+        let contents = Contents::of(&selection, &choice, |stream| published.new_streams.contains(&stream));
+        context.report(&Report { published, contents }, render)?;
         Ok(Exit::Done)
     }
 }

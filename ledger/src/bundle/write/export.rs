@@ -31,9 +31,10 @@ pub struct Exported {
 }
 
 /// Writes `target`, signed with the first ledger's key from `home`, or returns what stops the export.
+/// `extras` are made while the ledger is packed.
 pub fn export(
     selection: &Selection,
-    extras: &Extras,
+    extras: impl FnOnce() -> Result<Extras> + Send,
     home: &Home,
     target: &Path,
 ) -> Result<Result<Exported, Vec<Stop>>> {
@@ -43,34 +44,37 @@ pub fn export(
     };
 
     disk::write_whole(target, |mut file| {
-        let exported = pack(selection, extras, &key, file, target, true)?;
+        let (extras, zip) = rayon::join(extras, || pack_ledger(selection, file, target, true));
+        let extras = extras?;
+        let exported = finish(zip?, selection, &extras, &key)?;
         if exported.unpacked_bytes <= unpacked_limit(exported.bytes) {
             return Ok(Ok(exported));
         }
         // Readers would take it for a zip bomb.
         file.set_len(0).and_then(|()| file.rewind()).at(target)?;
-        pack(selection, extras, &key, file, target, false).map(Ok)
+        finish(pack_ledger(selection, file, target, false)?, selection, &extras, &key).map(Ok)
     })
 }
 
-fn pack(
+fn pack_ledger<'a>(
     selection: &Selection,
-    extras: &Extras,
-    key: &SecretKey,
-    file: &File,
-    target: &Path,
+    file: &'a File,
+    target: &'a Path,
     compress: bool,
-) -> Result<Exported> {
-    let catalog = selection.evidence().ledgers()[0].catalog();
+) -> Result<Packer<'a>> {
     let mut zip = Packer::new(file, target, compress);
+    zip.add(paths::CRATE, &metadata::ro_crate(selection))?;
+    zip.add_all(paths::LEDGER, selection.files()).map(|()| zip)
+}
+
+fn finish(mut zip: Packer, selection: &Selection, extras: &Extras, key: &SecretKey) -> Result<Exported> {
+    let catalog = selection.evidence().ledgers()[0].catalog();
     let list = |members: &BTreeMap<String, (_, u64)>| -> String {
         members.iter().map(|(name, (digest, _))| bagit::manifest_line(digest, name)).collect()
     };
     let bytes = |members: &BTreeMap<String, (_, u64)>| members.values().map(|(_, size)| size).sum::<u64>();
 
-    zip.add(paths::CRATE, &metadata::ro_crate(selection))?;
     zip.add(paths::REPORT, &extras.report)?;
-    zip.add_all(paths::LEDGER, selection.files())?;
     let payload = std::mem::take(&mut zip.members);
 
     zip.add(paths::DECLARATION, bagit::DECLARATION.as_bytes())?;
@@ -90,6 +94,5 @@ fn pack(
     zip.add(paths::STATEMENT, &statement.sign(key))?;
     let (members, unpacked_bytes) =
         (payload.len() + zip.members.len(), bytes(&payload) + bytes(&zip.members));
-    zip.finish()?;
-    Ok(Exported { bytes: file.metadata().at(target)?.len(), members, unpacked_bytes })
+    Ok(Exported { bytes: zip.finish()?, members, unpacked_bytes })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek as _, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -15,10 +15,10 @@ use crate::{At as _, Result, Sha256, layout};
 
 /// Up to this size, members are compressed on all cores. Larger blobs are stored, to be hashed at full speed.
 const SMALL_BYTES: u64 = 4 << 20;
-const BATCH_BYTES: u64 = 32 << 20;
+const BATCH_BYTES: u64 = 8 << 20;
 const BATCH_MEMBERS: usize = 4096;
 const SAMPLE_BYTES: usize = 8 << 10;
-const LEVEL: i64 = 3;
+const LEVEL: i64 = 2;
 
 pub(super) struct Packer<'a> {
     zip: ZipWriter<BufWriter<&'a File>>,
@@ -90,8 +90,9 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.zip.finish().map_err(io::Error::from).and_then(|mut file| file.flush()).at(self.target)
+    /// Returns the zip's size.
+    pub fn finish(self) -> Result<u64> {
+        self.zip.finish().map_err(io::Error::from).and_then(|mut file| file.stream_position()).at(self.target)
     }
 }
 

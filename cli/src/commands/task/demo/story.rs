@@ -85,7 +85,7 @@ impl<'a> Story<'a> {
         verdict: &scoreproof_verify::Verdict,
         evidence: &Evidence,
     ) -> Result<Self> {
-        let mut wording = evidence.wording(task)?.claims;
+        let mut wording = evidence.wording(task)?.claims.clone();
         Ok(Self {
             task,
             statements: task
