@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use scoreproof_rules::Rules;
 use scoreproof_tasks::arac::dataset;
 
 use crate::lab::{BUNDLE, Cost, LEDGER, Lab, quoted, row, within};
@@ -27,15 +28,19 @@ pub fn repeat_tasks(lab: &Lab, tasks: usize) -> Result {
     Ok(())
 }
 
+pub fn fill(lab: &Lab, rules: Rules) -> Result {
+    repeat_tasks(lab, TASKS)?;
+    lab.run("task import arac data tasks")?;
+    arac_campaign::write(&lab.ledger, &lab.path("tasks"), SYSTEMS, rules)
+}
+
 pub fn campaign() -> Result {
     let lab = Lab::new()?;
     let import = lab.run(&format!("--json task import arac {} published", quoted(&data_set())?))?;
     let tasks = &serde_json::from_str::<serde_json::Value>(&import.printed)?["tasks"];
     within(format!("`task import arac`, {tasks} tasks"), &import, 5.0);
 
-    repeat_tasks(&lab, TASKS)?;
-    lab.run("task import arac data tasks")?;
-    arac_campaign::write(&lab.ledger, &lab.path("tasks"), SYSTEMS)?;
+    fill(&lab, Rules::LATEST)?;
     row("`export`, 11 systems × 200 ARAC tasks × 3 stages", lab.export()?, "", "");
     for (name, place) in [("folder", LEDGER), ("bundle", BUNDLE)] {
         lab.forget_index();

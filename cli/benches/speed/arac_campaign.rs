@@ -18,10 +18,11 @@ use scoreproof_rules::{Rules, Run};
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::mock_judge::listed;
 
 const WORKSHEET_ROWS: usize = 5;
 
-pub fn write(ledger: &Ledger, tasks: &Path, systems: usize) -> Result {
+pub fn write(ledger: &Ledger, tasks: &Path, systems: usize, rules: Rules) -> Result {
     let folders: Vec<_> =
         tasks.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     let packages = folders.par_iter().map(|folder| Ok(scoreproof_tasks::load(folder)?.package));
@@ -52,7 +53,7 @@ pub fn write(ledger: &Ledger, tasks: &Path, systems: usize) -> Result {
     };
     let runs = workflows.par_iter().enumerate().map(write_workflow).collect::<Result<Vec<_>>>()?.concat();
     let evidence = ledger.evidence()?;
-    runs.par_iter().enumerate().try_for_each(|(number, run)| evaluate(ledger, &evidence, *run, number))
+    runs.par_iter().enumerate().try_for_each(|(number, run)| evaluate(ledger, &evidence, *run, number, rules))
 }
 
 /// `words` words that differ for each `seed`, twelve to a line.
@@ -91,17 +92,17 @@ fn submission(run: synthetic::Run, wording: &Wording, stage: &str, seed: usize) 
     }
 }
 
-fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) -> Result {
+fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize, rules: Rules) -> Result {
     let run = Run::load(evidence, run)?;
     let (frozen, judge) = (Frozen::of(evidence, &run)?, &run.task.judge);
     let purpose = EvaluationPurpose {
         run: run.citation().ok_or("unsealed")?,
         judge: judge.clone(),
-        rules: Rules::LATEST.number(),
+        rules: rules.number(),
     };
     let mut writer = ledger.open_stream(Purpose::Evaluation(purpose))?;
     let pin = Pin { judge, settings: &run.task.judge_settings };
-    let mut evaluation = Evaluation::new(&run.task, &run.purpose, Rules::LATEST, pin);
+    let mut evaluation = Evaluation::new(&run.task, &run.purpose, rules, pin);
     // An entry is applied once its blobs are in the ledger.
     let mut append = |evaluation: &mut Evaluation, event: Event, blobs: &[&[u8]]| -> Result<_> {
         blobs.iter().try_for_each(|blob| writer.blobs().put(blob).map(drop))?;
@@ -117,9 +118,11 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
     )?;
     let (model, schema, pdf) = ("gpt-5.2".into(), Enforcement::Full, pin.settings.pdf);
     let delivery = Delivery { api: Api::Responses, model, max_output_tokens: None, schema, pdf, cache: true };
-    append(&mut evaluation, DeliverySet { delivery, headers: Vec::new(), reason: None }.into(), &[])?;
+    if rules != Rules::V1 {
+        append(&mut evaluation, DeliverySet { delivery, headers: Vec::new(), reason: None }.into(), &[])?;
+    }
     for call in run.task.calls_of(run.stage()) {
-        let question = Question::new(&run.task, call, run.purpose.mode, Rules::LATEST, pin);
+        let question = Question::new(&run.task, call, run.purpose.mode, rules, pin);
         for checks::Execution { item, check, .. } in checks::pending(&frozen, &evaluation, question)? {
             let printed = b"1..2\nok 1 - synthetic\nnot ok 2 - synthetic\n";
             let (item, stdout, stderr) = (item.into(), id(printed), id(b""));
@@ -161,27 +164,29 @@ fn evaluate(ledger: &Ledger, evidence: &Evidence, run: StreamId, seed: usize) ->
     Ok(ledger.seal(writer).map(drop)?)
 }
 
-/// A Responses reply in one piece, with 40 words for each rationale and 12 for each cell.
+/// A reply in one piece, with 40 words for each rationale and 12 for each cell.
 fn reply(question: Question, seed: usize) -> Vec<u8> {
-    let (mut items, mut worksheets) = (Vec::new(), Vec::new());
+    let mut answer = json!({ "findings": [] });
     for ((item, scale), number) in question.items().zip(seed..) {
         let rating = scale
             .ratings()
             .nth(number * number % scale.ratings().count())
             .map(|rating| rating.to_string().parse::<Value>().ok());
         let rationale = filler(number, 40);
-        items.push(json!({ "id": item.id, "evidence": [], "references": [], "rationale": rationale, "rating": rating }));
+        answer["items"][&item.id] =
+            json!({ "evidence": [], "references": [], "rationale": rationale, "rating": rating });
     }
     for Worksheet { id, single, columns, .. } in &question.call.worksheets {
-        let cells = columns.iter().map(|column| {
-            json!({ "column": column.id, "value": column.choices.first().cloned().unwrap_or_else(|| filler(seed, 12)) })
-        });
-        let row: Value = cells.collect();
-        worksheets.push(json!({ "id": id, "rows": vec![row; if *single { 1 } else { WORKSHEET_ROWS }] }));
+        let cell = |choices: &[String]| choices.first().cloned().unwrap_or_else(|| filler(seed, 12));
+        let row: Value = columns.iter().map(|column| (column.id.clone(), cell(&column.choices))).collect();
+        answer["worksheets"][id] = if *single { row } else { vec![row; WORKSHEET_ROWS].into() };
     }
-    let text = json!({ "worksheets": worksheets, "items": items, "findings": [] }).to_string();
-    let message = json!({ "type": "message", "content": [{ "type": "output_text", "text": text }] });
-    json::encode(
-        &json!({ "object": "response", "model": "gpt-5.2", "status": "completed", "output": [message] }),
-    )
+    json::encode(&if question.rules == Rules::V1 {
+        let message = json!({ "role": "assistant", "content": answer.to_string() });
+        json!({ "model": "gpt-5.2", "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] })
+    } else {
+        let text = json!({ "type": "output_text", "text": listed(&answer).to_string() });
+        let message = json!({ "type": "message", "content": [text] });
+        json!({ "object": "response", "model": "gpt-5.2", "status": "completed", "output": [message] })
+    })
 }

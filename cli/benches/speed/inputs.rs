@@ -132,7 +132,7 @@ pub fn long_run(lab: &Lab, events: usize) -> Result<StreamId> {
     }
     run.finish(&mut writer, &package.task)?;
     let id = seal(lab, writer)?;
-    Ok(judge::evaluate(&lab.ledger, id, &judge::Options::default()).map(|_| id)?)
+    lab.run(&format!("judge {id}")).map(|_| id)
 }
 
 /// Of 40 systems, on a task of 99 items, judged by checks.

@@ -15,6 +15,8 @@ pub const BUNDLE: &str = "evidence.zip";
 pub struct Lab {
     folder: tempfile::TempDir,
     pub ledger: Ledger,
+    /// What [`Self::run`] starts.
+    pub binary: PathBuf,
 }
 
 #[derive(Clone)]
@@ -34,7 +36,7 @@ impl Lab {
         let home = Home::at(&folder.path().join("home"));
         let ledger = Ledger::open_or_create(&folder.path().join(LEDGER), &home, None)?;
         std::fs::write(folder.path().join("trust.policy"), tlog::policy_text(ledger.reader()?.catalog()))?;
-        Ok(Self { folder, ledger })
+        Ok(Self { folder, ledger, binary: env!("CARGO_BIN_EXE_scoreproof").into() })
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -63,7 +65,7 @@ impl Lab {
     }
 
     pub fn run(&self, arguments: &str) -> Result<Cost> {
-        self.program(&format!("{} {arguments}", quoted(env!("CARGO_BIN_EXE_scoreproof").as_ref())?))
+        self.program(&format!("{} {arguments}", quoted(&self.binary)?))
     }
 
     pub fn median(&self, times: usize, arguments: &str) -> Result<Cost> {

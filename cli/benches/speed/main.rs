@@ -12,6 +12,7 @@ mod lab;
 #[allow(dead_code)]
 #[path = "../../tests/support/mock_judge.rs"]
 mod mock_judge;
+mod release;
 mod running;
 mod verifying;
 mod viewing;
@@ -21,7 +22,7 @@ mod writing;
 type Result<T = (), E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 type Group = (&'static str, fn() -> Result);
 
-const GROUPS: [Group; 17] = [
+const GROUPS: [Group; 19] = [
     ("entries", verifying::entries),
     ("artifacts", verifying::artifacts),
     ("paper", verifying::paper_sized_run),
@@ -36,6 +37,8 @@ const GROUPS: [Group; 17] = [
     ("checks", checking::predictions),
     ("runner", running::runner),
     ("arac", arac::campaign),
+    ("release", release::beside),
+    ("one-more", running::one_more),
     ("gateway", wrapping::gateway),
     ("growth", growth::commands),
     ("sweep", running::sweep),

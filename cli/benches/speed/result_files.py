@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import GenericAlias, SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
@@ -206,13 +206,14 @@ def own_tool(name: str) -> Callable[[], object] | None:
     if name == "helm":
         from_json = import_module("helm.common.codec").from_json
         row = import_module("helm.benchmark.metrics.metric").PerInstanceStats
+        shape = GenericAlias(list, row)
         merge = import_module("helm.benchmark.metrics.statistic").merge_stat
 
         def merged() -> object:
             totals: dict[Any, Any] = {}
             for instance in from_json(
-                Path("per_instance_stats.json").read_text(), list[row]
-            ):  # type: ignore[valid-type]
+                Path("per_instance_stats.json").read_text(), shape
+            ):
                 for stat in instance.stats:
                     merge(totals, stat)
             return totals

@@ -26,6 +26,36 @@ pub fn runner() -> Result {
     Ok(())
 }
 
+/// What a ledger's size adds to the next run, and to publishing it.
+pub fn one_more() -> Result {
+    let labs = [100, 10_000].map(|runs| -> Result<Lab> {
+        let lab = Lab::new()?;
+        lab.run("task new task")?;
+        lab.run(&sweep_of(runs))?;
+        lab.run("publish site")?;
+        Ok(lab)
+    });
+    let [small, large] = labs;
+    let (labs, run) = ([small?, large?], format!("run task -- sh -c '{HAND_IN}'"));
+    let running = |lab: &Lab| lab.median(11, &run);
+    let publishing = |lab: &Lab| median(5, || lab.run(&run).and_then(|_| lab.run("publish site")));
+    for (work, [small, large]) in [
+        ("One more `run`", labs.each_ref().map(running)),
+        ("`publish` again", labs.each_ref().map(publishing)),
+    ] {
+        let (small, large) = (small?, large?);
+        let times = large.seconds / small.seconds;
+        let beside = format!("{times:.1}× its {small} at 100 runs");
+        row(format!("{work}, at 10,000 runs"), large, beside, target("2×", times <= 2.0));
+    }
+    Ok(())
+}
+
+fn sweep_of(runs: usize) -> String {
+    let agents: String = (0..10).map(|n| format!(r#" --agent 'system-{n}=sh -c "{HAND_IN}"'"#)).collect();
+    format!("sweep --task task --repeat {} --jobs {}{agents}", runs / 10, rayon::current_num_threads())
+}
+
 pub fn sweep() -> Result {
     let (small, large) = (campaign(1000)?, campaign(10_000)?);
     heading(["Campaign", "1,000 runs", "10,000 runs", ""]);
@@ -36,9 +66,7 @@ pub fn sweep() -> Result {
 fn campaign(runs: usize) -> Result<Vec<(&'static str, String)>> {
     let lab = Lab::new()?;
     lab.run("task new task")?;
-    let agents: String = (0..10).map(|n| format!(r#" --agent 'system-{n}=sh -c "{HAND_IN}"'"#)).collect();
-    let sweep =
-        format!("sweep --task task --repeat {} --jobs {}{agents}", runs / 10, rayon::current_num_threads());
+    let sweep = sweep_of(runs);
     let steps = [
         ("`sweep`, running", format!("{sweep} --no-judge")),
         ("`sweep`, judging by checks", sweep.clone()),
@@ -49,8 +77,6 @@ fn campaign(runs: usize) -> Result<Vec<(&'static str, String)>> {
         ("`export`", format!("export --disclose --out {BUNDLE}")),
         ("`publish` to a folder", "publish site --disclose".into()),
         ("`fetch`, with its verification", "fetch site copy --trust trust.policy".into()),
-        ("One more `run`", format!("run task -- sh -c '{HAND_IN}'")),
-        ("`publish` again", "publish site --disclose".into()),
     ];
     let time = |(work, arguments): (&'static str, String)| Ok((work, lab.run(&arguments)?.to_string()));
     let mut rows = steps.into_iter().map(time).collect::<Result<Vec<_>>>()?;

@@ -127,8 +127,7 @@ fn litellm(lab: &Lab, upstream: &str) -> Result<f64> {
 
 /// `wrap` of that many calls, with the rate that the evaluation saw.
 fn wrap(lab: &Lab, upstream: &str, system: &str, calls: usize) -> Result<crate::lab::Cost> {
-    let [own, binary] =
-        [std::env::current_exe()?, env!("CARGO_BIN_EXE_scoreproof").into()].map(|path| quoted(&path));
+    let [own, binary] = [std::env::current_exe()?, lab.binary.clone()].map(|path| quoted(&path));
     let options = format!(r"--task quiz --system {system} --judge-model judge --rating 'Rating: (\d)'");
     lab.program(&format!(
         "env OPENAI_BASE_URL={upstream} {} wrap {options} -- {} {EVALUATE} {calls}",

@@ -145,10 +145,11 @@ impl Request {
         self.prompted("The answer's JSON Schema:").or(self.enforced().cloned()).unwrap()
     }
 
-    /// The ids that the schema asks for in `items`, `claims` or `outcomes`.
+    /// The ids that the schema asks for in `items`, `claims` or `outcomes`. Under rules 1, they are keys.
     pub fn asked(&self, field: &str) -> Vec<String> {
-        let ids = self.schema()["properties"][field]["items"]["properties"]["id"]["enum"].take();
-        serde_json::from_value(ids).unwrap_or_default()
+        let part = &self.schema()["properties"][field];
+        let ids = part.get("required").unwrap_or(&part["items"]["properties"]["id"]["enum"]);
+        serde_json::from_value(ids.clone()).unwrap_or_default()
     }
 
     /// A valid answer, keyed by id so that a test can edit it. Completion items are the last of their call, in the order of their claims.
