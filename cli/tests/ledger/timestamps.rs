@@ -90,6 +90,8 @@ fn openssl_stamps_our_requests_and_accepts_what_we_keep() {
 
         let stated = trusted.verify(&reply, note.as_bytes()).unwrap();
         assert_eq!(trusted.verify(&reply, b"another"), Err(TimestampError::OtherData));
+        let forged = [&reply[..reply.len() - 1], &[!reply[reply.len() - 1]]].concat();
+        assert_eq!(trusted.verify(&forged, note.as_bytes()), Err(TimestampError::BadSignature));
         for place in 0..reply.len() {
             let mut changed = reply.clone();
             changed[place] ^= 1;
@@ -98,6 +100,19 @@ fn openssl_stamps_our_requests_and_accepts_what_we_keep() {
                 "byte {place}"
             );
         }
+    }
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn a_signature_of_an_unknown_kind_is_not_called_bad() {
+    for (curve, digest) in [("P-521", "sha512"), ("P-256", "sha512")] {
+        let tsa = authority(&format!("ec -pkeyopt ec_paramgen_curve:{curve}"), digest);
+        tsa.write("data", "data");
+        openssl(&tsa, "ts -query -data data -sha256 -cert -out request").exits(0);
+        openssl(&tsa, "ts -reply -config tsa.cnf -queryfile request -out reply").exits(0);
+        let reply = std::fs::read(tsa.path("reply")).unwrap();
+        assert_eq!(trusting(&tsa, "root.pem").verify(&reply, b"data"), Err(TimestampError::Unsupported));
     }
 }
 

@@ -117,7 +117,7 @@ fn check(
     }
     match timestamp.as_ref().map(|reply| authorities.verify(&reply.0, signed.to_string().as_bytes())) {
         Some(Ok((by, time))) => times.push(AttestedTime { by, kind: Attester::Authority, size, time }),
-        None | Some(Err(TimestampError::Untrusted(_))) => {}
+        None | Some(Err(TimestampError::Untrusted(_) | TimestampError::Unsupported)) => {}
         Some(Err(error)) => return Err(error.to_string()),
     }
     Ok(times)

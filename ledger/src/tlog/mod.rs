@@ -3,12 +3,13 @@
 //! A checkpoint is the ledger's signed word on its whole catalog. A witness cosigns only checkpoints
 //! that extend the last one it saw, and a time-stamping authority says when one existed.
 
-mod algorithms;
 mod attestation;
 mod attested;
 mod checkpoint;
 pub mod merkle;
 mod note;
+#[cfg(feature = "p384")]
+mod p384_sha512;
 mod policy;
 mod timestamp;
 

@@ -2,6 +2,7 @@
 //!
 //! Certificates are checked at the token's own time, so a token outlives them. Revocation is not checked.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use cms::cert::CertificateChoices;
@@ -12,6 +13,8 @@ use der::oid::ObjectIdentifier;
 use der::oid::db::{rfc5280, rfc5911, rfc5912};
 use der::{Decode as _, Encode as _, Sequence, Tag, Tagged as _};
 use jiff::Timestamp;
+use rustls_pki_types::SignatureVerificationAlgorithm;
+use rustls_pki_types::alg_id::{ECDSA_SHA256, ECDSA_SHA384, ECDSA_SHA512};
 use rustls_pki_types::pem::PemObject as _;
 use rustls_pki_types::{CertificateDer, UnixTime};
 use sha2::Digest as _;
@@ -21,9 +24,15 @@ use x509_cert::ext::Extensions;
 use x509_cert::ext::pkix::{ExtendedKeyUsage, SubjectKeyIdentifier};
 use x509_cert::spki::AlgorithmIdentifierOwned;
 
-use super::algorithms::ALGORITHMS;
 use crate::Sha256;
 
+static ALGORITHMS: LazyLock<Vec<&dyn SignatureVerificationAlgorithm>> = LazyLock::new(|| {
+    let more: &[&dyn SignatureVerificationAlgorithm] = &[
+        #[cfg(feature = "p384")]
+        &super::p384_sha512::P384Sha512,
+    ];
+    [webpki::ALL_VERIFICATION_ALGS, more].concat()
+});
 const TST_INFO: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.9.16.1.4");
 static TIME_STAMPING: ObjectIdentifier = rfc5280::ID_KP_TIME_STAMPING;
 
@@ -37,8 +46,10 @@ pub enum TimestampError {
     Refused(u8),
     #[error("the timestamp is for other data")]
     OtherData,
-    #[error("the timestamp's signature does not hold, or is of an unsupported kind")]
+    #[error("the timestamp's signature does not hold")]
     BadSignature,
+    #[error("the timestamp's signature is of a kind that this build cannot check")]
+    Unsupported,
     #[error("no trusted authority vouches for {0} at the timestamp's time")]
     Untrusted(String),
 }
@@ -207,19 +218,34 @@ impl Token {
         let attributes = self.signer.signed_attrs.as_ref().ok_or(TimestampError::BadSignature)?;
         let value =
             |oid| attributes.iter().find(|attribute| attribute.oid == oid)?.values.get(0).map(Any::value);
-        let digest = match self.signer.digest_alg.oid {
-            rfc5912::ID_SHA_256 => sha2::Sha256::digest(&self.content).to_vec(),
-            rfc5912::ID_SHA_384 => sha2::Sha384::digest(&self.content).to_vec(),
-            rfc5912::ID_SHA_512 => sha2::Sha512::digest(&self.content).to_vec(),
-            _ => return Err(TimestampError::BadSignature),
+        let (digest, with_ecdsa) = match self.signer.digest_alg.oid {
+            rfc5912::ID_SHA_256 => (sha2::Sha256::digest(&self.content).to_vec(), ECDSA_SHA256),
+            rfc5912::ID_SHA_384 => (sha2::Sha384::digest(&self.content).to_vec(), ECDSA_SHA384),
+            rfc5912::ID_SHA_512 => (sha2::Sha512::digest(&self.content).to_vec(), ECDSA_SHA512),
+            _ => return Err(TimestampError::Unsupported),
         };
         let (own, signed) = (CertificateDer::from(self.certificate.to_der()?), attributes.to_der()?);
         let own = EndEntityCert::try_from(&own).map_err(|error| malformed(&error.to_string()))?;
         let signature = self.signer.signature.as_bytes();
-        let holds = value(rfc5911::ID_MESSAGE_DIGEST) == Some(&digest)
-            && value(rfc5911::ID_CONTENT_TYPE) == Some(TST_INFO.as_bytes())
-            && ALGORITHMS.iter().any(|&kind| own.verify_signature(kind, &signed, signature).is_ok());
-        holds.then_some(()).ok_or(TimestampError::BadSignature)
+        if value(rfc5911::ID_MESSAGE_DIGEST) != Some(&digest)
+            || value(rfc5911::ID_CONTENT_TYPE) != Some(TST_INFO.as_bytes())
+        {
+            return Err(TimestampError::BadSignature);
+        }
+        let mut fault = TimestampError::Unsupported;
+        for &kind in ALGORITHMS.iter() {
+            // A curve is known with only some digests.
+            let id = kind.signature_alg_id();
+            let fits = id == with_ecdsa || ![ECDSA_SHA256, ECDSA_SHA384, ECDSA_SHA512].contains(&id);
+            match own.verify_signature(kind, &signed, signature) {
+                Ok(()) => return Ok(()),
+                Err(webpki::Error::InvalidSignatureForPublicKey) if fits => {
+                    fault = TimestampError::BadSignature
+                }
+                Err(_) => {}
+            }
+        }
+        Err(fault)
     }
 }
 

@@ -1,18 +1,12 @@
-//! The kinds of signature that a timestamp and its certificates may have.
-
-use std::sync::LazyLock;
+//! ECDSA on P-384 with SHA-512. FreeTSA signs with this pair, which ring lacks.
 
 use p384::ecdsa::signature::hazmat::PrehashVerifier as _;
 use p384::ecdsa::{Signature, VerifyingKey};
 use rustls_pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id};
 use sha2::{Digest as _, Sha512};
 
-pub(super) static ALGORITHMS: LazyLock<Vec<&dyn SignatureVerificationAlgorithm>> =
-    LazyLock::new(|| [webpki::ALL_VERIFICATION_ALGS, &[&P384Sha512]].concat());
-
-/// FreeTSA signs with this pair, which ring lacks.
 #[derive(Debug)]
-struct P384Sha512;
+pub(super) struct P384Sha512;
 
 impl SignatureVerificationAlgorithm for P384Sha512 {
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {
