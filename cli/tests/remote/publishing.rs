@@ -1,8 +1,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use scoreproof_ledger::event::{Purpose, Recorded};
+use scoreproof_ledger::event::{EvaluationPurpose, Purpose, Recorded};
 use scoreproof_ledger::{BlobId, Evidence};
+use scoreproof_rules::Run;
 
 use crate::lab::{Lab, copy_folder, noise};
 use crate::support::User;
@@ -49,6 +50,19 @@ fn a_second_publication_sends_only_what_is_new() {
     let fetched = lab.fetch(&["--json"]).exits(0).json();
     assert_eq!(fetched["new_streams"], 1);
     assert!(fetched["received_bytes"].as_u64().unwrap() < 10_000);
+}
+
+#[test]
+fn only_the_problems_of_what_is_sent_are_told_again() {
+    let lab = Lab::new();
+    let (ledger, run) = (lab.operator.ledger(), lab.run_with("one", "one"));
+    let run = Run::load(&ledger.evidence().unwrap(), run).unwrap().citation().unwrap();
+    let later_rules = EvaluationPurpose { run, judge: lab.task.judge.clone(), rules: 99 };
+    ledger.seal(ledger.open_stream(Purpose::Evaluation(later_rules)).unwrap()).unwrap();
+    let problems = |arguments| lab.publish(arguments)["problems"].as_array().unwrap().len();
+    assert_eq!(problems(&[]), 1);
+    lab.judged("two");
+    assert_eq!((problems(&[]), problems(&["--disclose"])), (0, 1));
 }
 
 #[test]

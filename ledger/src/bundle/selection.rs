@@ -87,6 +87,8 @@ impl Selection {
             let chosen =
                 Vec::from_iter(ledger.catalog().streams().iter().filter(|it| streams.contains(&it.id)));
             tasks.extend(chosen.iter().filter_map(|stream| Inventory::task_of(source, stream)));
+            // Or several threads would each load a task, which may be a download.
+            tasks.iter().for_each(|task| drop(source.task(*task)));
             let read = |part: &[&StreamInfo]| {
                 let mut inventory = Inventory::default();
                 let sizes =

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use scoreproof_ledger::bundle::{Choice, Publication, Selection};
+use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::files::Files;
 use scoreproof_ledger::{At as _, BlobId, Evidence, Ledger, StreamId, json, layout};
 use scoreproof_verify::Progress;
@@ -33,6 +34,7 @@ pub struct Published {
     pub changed: bool,
     /// Files that are new or have grown.
     pub new_files: usize,
+    /// Those of which readers may now be able to check more.
     #[serde(skip)]
     pub new_streams: BTreeSet<StreamId>,
     /// Before compression.
@@ -113,12 +115,20 @@ pub fn publish(ledger: &Ledger, remote: &Remote, sending: &Sending) -> Result<(P
         remote.replace_checkpoint(head.as_ref().map(|head| &head.object), signed.to_string().into())?;
     }
     let resumed_packs = sender.resumed.into_inner();
+    let earlier_checkpoint = head.map(|head| head.signed.checkpoint.size);
+    let grown = BTreeSet::from_iter(new.iter().filter_map(|path| listing::stream_at(path)));
+    let releases = sending.choice.disclose || !sending.choice.allow.is_empty();
+    let is_new = |stream: &&StreamInfo| {
+        releases
+            || grown.contains(&stream.id)
+            || stream.seal.as_ref().map(|seal| seal.seq) >= earlier_checkpoint
+    };
     let published = Published {
         address: remote.address.clone(),
-        earlier_checkpoint: head.map(|head| head.signed.checkpoint.size),
+        earlier_checkpoint,
         changed: changed || !sent.is_empty(),
         new_files: new.len(),
-        new_streams: new.into_iter().filter_map(listing::stream_at).collect(),
+        new_streams: selection.included().filter(is_new).map(|stream| stream.id).collect(),
         new_bytes,
         sent_bytes: remote.transferred.load(Relaxed) - received,
         sent_packs: sent.len() as u64 - resumed_packs,
