@@ -77,8 +77,9 @@ impl Drop for Cluster {
     }
 }
 
-/// The first run to get there names itself in `$OPEN/held`, and waits.
-const ONE_WAITS: &str = "if mkdir $OPEN/first; then echo $SCOREPROOF_RUN > $OPEN/first/id; mv $OPEN/first/id $OPEN/held; sleep 600; fi";
+/// The first run to get there names itself in `$OPEN/held`, and waits. Slurm signals children first,
+/// so a shell that outlived its `sleep` could still hand in.
+const ONE_WAITS: &str = "if mkdir $OPEN/first; then echo $SCOREPROOF_RUN > $OPEN/first/id; mv $OPEN/first/id $OPEN/held; exec sleep 600; fi";
 
 /// That run, and its job.
 fn held(lab: &Lab) -> (Value, String) {
