@@ -23,6 +23,8 @@ pub enum Fault {
     CutOff(String),
     #[error("it is damaged: {0}")]
     Damaged(String),
+    #[error("it is a zip, but neither a workbook nor an Inspect log")]
+    OtherZip,
     #[error("it holds no table with a header and numbers")]
     NoTable,
     #[error("it is not a result file of any tool that is known here")]

@@ -45,6 +45,9 @@ impl From<Error> for Failure {
         const RESTORE: &str = "`scoreproof verify` lists all damage; restore the file from another copy";
         let hint = match &error {
             Error::Io { .. } => "check the path, its permissions and the free space, then try again",
+            Error::NoLedger(path) if path.is_file() => {
+                "a bundle can only be read: name a ledger's folder with --ledger, and take the bundle in with `scoreproof import FILE`"
+            }
             Error::NoLedger(_) => "name a ledger or bundle with --ledger, or make one with `scoreproof init`",
             Error::Bundle { fault, .. } => bundle_advice(fault).1,
             Error::FolderInUse(_) => "give --ledger a new or empty folder",
@@ -75,7 +78,7 @@ impl From<Error> for Failure {
             Error::StreamBusy(_) => "wait for that process, or stop it",
             Error::Poisoned(_) => "free some space or mend the disk, then run the command again",
             Error::UnknownId { .. } | Error::UnknownRun(_) | Error::WrongKind { .. } => {
-                "`scoreproof runs` lists runs, and `scoreproof log` all else"
+                "`scoreproof runs` lists runs and `scoreproof log` all else; `scoreproof show ID` prints an entry or a file"
             }
             Error::AmbiguousId { .. } => "give more of the id",
         };

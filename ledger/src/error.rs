@@ -69,7 +69,7 @@ pub enum Error {
     AmbiguousId { what: &'static str, prefix: String, matches: Vec<String> },
     #[error("{id} is the id of {is}, and not of {}", with_article(wanted))]
     WrongKind { id: String, is: String, wanted: &'static str },
-    #[error("there is no run `{0}`: no id starts so, and no system has that name")]
+    #[error("there is no run `{0}`: no run's id starts so, and no system has that name")]
     UnknownRun(String),
 }
 

@@ -52,6 +52,9 @@ pub struct Contents {
     pub checkpoint: u64,
     /// What readers should pin.
     pub key: String,
+    /// Those of the ledgers that it has imported.
+    #[serde(skip)]
+    pub other_keys: Vec<String>,
     pub included: BTreeMap<&'static str, Vec<StreamId>>,
     pub left_out: BTreeMap<&'static str, Vec<StreamId>>,
     /// By the kind of entry that names them.
@@ -91,6 +94,10 @@ impl Contents {
         Self {
             checkpoint: catalog.head().length,
             key: tlog::log_key(catalog).to_string(),
+            other_keys: selection.evidence().ledgers()[1..]
+                .iter()
+                .map(|it| tlog::log_key(it.catalog()).to_string())
+                .collect(),
             included: by_kind(&mut selection.included()),
             left_out: by_kind(&mut selection.left_out()),
             revealed: selection.revealed().clone(),

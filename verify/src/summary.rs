@@ -22,6 +22,9 @@ impl Verdict {
             Status::Untrusted if self.only_lacks_witnesses() => {
                 "nothing is contradicted, but the witnesses that you require have not signed it"
             }
+            Status::Untrusted if self.problems.iter().any(|problem| problem.code == "unknown-signer") => {
+                "nothing is contradicted, but it is signed by a key that you did not name"
+            }
             Status::Untrusted => "nothing is contradicted, but nothing says whose evidence this is",
             Status::Incomplete if !is_absent && self.skipped.is_empty() => "the record is whole",
             Status::Incomplete => "nothing is contradicted, but some evidence is absent",

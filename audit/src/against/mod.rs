@@ -92,7 +92,12 @@ pub fn audit_against(
     let unfit = |table: &Table| match &Vec::from_iter(profiles.iter().map(NamedProfile::name))[..] {
         [] => published::no_rows(table).at(&table.place),
         names => Fault::NoEntries(
-            super::no_columns(table, &format!("the profile {}", names.join(" or "))).fault.to_string(),
+            super::no_columns(
+                table,
+                &format!("the runs' scores, which follow the profile {}", names.join(" or ")),
+            )
+            .fault
+            .to_string(),
         )
         .at(&table.place),
     };

@@ -16,6 +16,11 @@ const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 pub(super) fn sheets(bytes: &[u8]) -> Result<Vec<(String, Vec<Line>)>, Fault> {
     // Sizes that an archive states prove nothing, so it is measured by unpacking it.
     let mut archive = crate::open_zip(Cursor::new(bytes))?;
+    if archive.index_for_name("[Content_Types].xml").is_none()
+        && archive.index_for_name("_rels/.rels").is_none()
+    {
+        return Err(Fault::OtherZip);
+    }
     let mut room = MAX_UNPACKED_BYTES;
     for index in 0..archive.len() {
         let member = archive.by_index(index).map_err(|error| Fault::Damaged(error.to_string()))?;

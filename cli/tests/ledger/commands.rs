@@ -98,7 +98,7 @@ fn log_filters_by_stream_kind_and_time() {
     }
     user.run(&["log", "--since", "01/02/2024"]).exits(2).says("with the year first");
     user.run(&["log", "--kind", "jugde"]).exits(2).says("judge.request");
-    user.run(&["log", "zz"]).exits(2).says("no id starts so");
+    user.run(&["log", "zz"]).exits(2).says("no run's id starts so");
 
     std::fs::write(user.path(".scoreproof").join(layout::stream(first)), "").unwrap();
     user.run(&["log"]).exits(1).says(&format!("entry 0 of stream {}", first.short())).says("{\"n\":2}");

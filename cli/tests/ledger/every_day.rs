@@ -44,6 +44,9 @@ fn a_retracted_run_leaves_the_mean_and_stays_in_sight() {
     user.run(&["retract", runs[1]["run"].as_str().unwrap(), "--reason", "again"])
         .exits(2)
         .says("already retracted");
+    for name in ["good", "latest"] {
+        user.run(&["retract", name, "--reason", "again"]).exits(2).says("already retracted");
+    }
     assert_eq!(user.json(&["score", "good"])["run"], runs[0]["run"]);
     user.run(&["leaderboard"]).says("100.0").says("retracted after it was judged: a slip");
     user.run(&["runs"]).says("retracted before it was judged: never mind");
@@ -100,4 +103,33 @@ fn a_slip_is_called_what_it_is() {
     let task = std::fs::read_to_string(user.path("task/task.toml")).unwrap();
     user.write("task/task.toml", task.replace("\"S5\"", "\"completion\""));
     user.run(&["task", "check", "task"]).exits(1).says("use one of S1, S2");
+}
+
+#[test]
+fn the_printed_command_verifies_a_bundle_with_an_import() {
+    let (author, reviewer) = (with_runs(), User::new());
+    let [key, bundle] = [
+        author.json(&["export", "--out", "evidence.zip"])["key"].as_str().unwrap().to_owned(),
+        author.path("evidence.zip").display().to_string(),
+    ];
+    reviewer.json(&["import", &bundle, "--key", &key]);
+    verify(&reviewer, &[], &[]).exits(0);
+    let only_one = reviewer.run(&["verify", "evidence.zip", "--key", &key]);
+    only_one.exits(3).says("signed by a key that you did not name");
+}
+
+#[test]
+fn a_thing_in_the_wrong_place_is_sent_to_the_right_one() {
+    let user = with_runs();
+    user.json(&["export", "--out", "evidence.zip"]);
+    for (line, hint) in [
+        ("audit evidence.zip", "`scoreproof verify FILE` checks a bundle"),
+        ("--ledger evidence.zip retract latest --reason none", "a bundle can only be read"),
+        ("verify evidence.zip --trust lab+1a2b3c4d+AbCd", "a key goes after --key"),
+        ("score good --profile researchflow", "give a TOML file"),
+        ("leaderboard --mode stagewise", "No run fits those options"),
+        ("seal latest", "it is already sealed"),
+    ] {
+        user.run(&Vec::from_iter(line.split(' '))).says(hint);
+    }
 }

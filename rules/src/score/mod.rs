@@ -10,7 +10,7 @@ mod workflow;
 pub use card::{CallSummary, ClaimResult, RatedItem, Scorecard, Standing, TaskLabel};
 pub(crate) use caveats::other_host;
 pub use findings::{Reviewers, RunFinding, SpotCheck};
-pub use naming::find_run;
+pub use naming::{find_any_run, find_run};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::{Evidence, Reader, Result, StreamId};
 pub use stated::{StatedScore, StatedScores, StatedWorkflow, Unreadable, each_run, scores_by, stated_scores};

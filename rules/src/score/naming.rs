@@ -8,11 +8,25 @@ use crate::words::name_key;
 
 /// `name` is the start of any stream's id. Or it is `latest`, or a system's name, for the newest run that `fits`.
 pub fn find_run(evidence: &Evidence, name: &str, fits: fn(&Purpose) -> bool) -> Result<StreamId> {
+    find(evidence, name, fits, |info| info.retraction.is_none())
+}
+
+/// As [`find_run`], but retracted runs are not passed over, so a name means the same run after a retraction.
+pub fn find_any_run(evidence: &Evidence, name: &str) -> Result<StreamId> {
+    find(evidence, name, Purpose::is_a_run, |_| true)
+}
+
+fn find(
+    evidence: &Evidence,
+    name: &str,
+    fits: fn(&Purpose) -> bool,
+    is_preferred: fn(&StreamInfo) -> bool,
+) -> Result<StreamId> {
     let (name, key) = (name.trim(), name_key(name));
     let newest = |is_meant: &dyn Fn(&StreamInfo) -> bool| {
         let runs =
             evidence.streams().map(|(_, info)| info).filter(|info| fits(&info.purpose) && is_meant(info));
-        runs.max_by_key(|info| (info.retraction.is_none(), info.opened)).map(|info| info.id)
+        runs.max_by_key(|info| (is_preferred(info), info.opened)).map(|info| info.id)
     };
     let of_system = newest(&|info| info.purpose.system().is_some_and(|system| name_key(system) == key));
     match of_system

@@ -23,6 +23,8 @@ const LEAST_OUTPUT_TOKENS: u32 = 2_000;
 pub enum Obstacle {
     /// A server's fault, or a bad sample.
     Chance,
+    /// Every resend's answer was in another form than the one asked for.
+    Form,
     RateLimit,
     Unreachable,
     /// The server has no such route.
@@ -46,12 +48,15 @@ pub enum Obstacle {
 
 impl Obstacle {
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Chance | Self::RateLimit | Self::Unreachable)
+        matches!(self, Self::Chance | Self::Form | Self::RateLimit | Self::Unreachable)
     }
 
     /// Whether a call with another rubric and other files could fare better.
     pub(crate) fn is_of_one_call(&self) -> bool {
-        matches!(self, Self::Chance | Self::Context | Self::OutputCap | Self::Topic(_) | Self::Refused)
+        matches!(
+            self,
+            Self::Chance | Self::Form | Self::Context | Self::OutputCap | Self::Topic(_) | Self::Refused
+        )
     }
 }
 
@@ -125,6 +130,7 @@ impl<'a> Attempts<'a> {
             _ if obstacle == Obstacle::Chance && self.refusals > 1 => {
                 Remedy::Stop(Obstacle::Topic("no reason given".into()))
             }
+            _ if failed.kind == FailureKind::Malformed => Remedy::Stop(Obstacle::Form),
             _ => Remedy::Stop(obstacle),
         }
     }

@@ -70,7 +70,10 @@ pub fn record(
     if !(program.contains('/') && is_found(program.into())
         || std::env::split_paths(&folders).any(|folder| is_found(folder.join(program))))
     {
-        return Err(cannot_start(std::io::ErrorKind::NotFound.into()));
+        return Err(cannot_start(std::io::Error::new(
+            std::io::ErrorKind::NotFound,
+            "there is no such program",
+        )));
     }
     let variables = variables();
     let (routes, credentials) = (Routes::find(&variables, command)?, credentials(&variables, command));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use scoreproof_ledger::bundle::Source;
 use scoreproof_ledger::{Error, Home, Ledger};
-use scoreproof_report::bundle::{self, Bundle};
+use scoreproof_report::bundle::{self, Bundle, Contents};
 use serde::Serialize;
 
 use super::outgoing::{self, SelectionOptions};
@@ -72,11 +72,15 @@ impl Arguments {
 
 fn render(report: &Report) -> String {
     let (out, contents) = (report.out.display(), outgoing::render(&report.bundle.contents));
+    let Contents { key, other_keys, .. } = &report.bundle.contents;
+    let keys = String::from_iter(
+        [key].into_iter().chain(other_keys).map(|key| format!(" --key {}", quoted(key.as_ref()))),
+    );
+    let others = if other_keys.is_empty() { "" } else { ", then those of what you imported" };
     format!(
-        "Wrote {out} ({}): {contents}\nPublish this command somewhere that readers know to be yours. It names your key:\n  \
-         scoreproof verify {} --key {}\n",
+        "Wrote {out} ({}): {contents}\nPublish this command somewhere that readers know to be yours. It names your key{others}:\n  \
+         scoreproof verify {}{keys}\n",
         size(report.bundle.exported.bytes),
         quoted(&report.out),
-        quoted(report.bundle.contents.key.as_ref()),
     )
 }

@@ -66,14 +66,15 @@ impl Trust {
             self.key.iter().map(|key| format!("log {}\n", one_line(key.trim().trim_start_matches("log ")))),
         );
         if !keys.is_empty() {
-            let hint =
-                "a key looks like NAME+1a2b3c4d+AbCd…, as `scoreproof key policy` prints it after `log`";
+            let hint = "a key looks like NAME+1a2b3c4d+AbCd…, as `scoreproof key policy` prints it after `log`; a file goes after --trust";
             options.policy = Some(parse(&"--key", format!("{keys}quorum none\n").as_bytes(), hint)?);
         }
         if let Some(path) = &self.trust {
             let hint =
                 "a policy has a `log KEY` line for each ledger, and one `quorum` line, such as `quorum none`";
-            options.policy = Some(parse(&path.display(), &read(path)?, hint)?);
+            let text = read(path)
+                .map_err(|failure| failure.hint("--trust takes a policy's file; a key goes after --key"))?;
+            options.policy = Some(parse(&path.display(), &text, hint)?);
         }
         for path in &self.authority {
             options.authorities.add(&read(path)?).map_err(|error| {

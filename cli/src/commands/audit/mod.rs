@@ -56,7 +56,13 @@ impl Arguments {
             None => audit::audit(path, &options),
         };
         let audits = || self.paths.iter().map(audit).collect::<audit::Result<Vec<_>>>();
-        let mut found = Audit::joined(progress::spinner("auditing", audits)?);
+        let unreadable = |error: Error| match error.fault {
+            Fault::Io(_) => Failure::new(error).hint(
+                "check the path and its permissions; the built-in audits are `researchflow` and `arac`",
+            ),
+            _ => error.into(),
+        };
+        let mut found = Audit::joined(progress::spinner("auditing", audits).map_err(unreadable)?);
         self.expect.iter().try_for_each(|number| found.expect(number))?;
         self.against.iter().try_for_each(|table| found.hold_against(table))?;
         context.report(&render::Report::of(&found), |_| render::text(&found, self.all))?;
@@ -71,8 +77,9 @@ fn published_table(path: &Path) -> audit::Result<Vec<u8>> {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let hint = match error.fault {
-            Fault::Io(_) => {
-                "check the path and its permissions; the built-in audits are `researchflow` and `arac`"
+            Fault::Io(_) => "check the path and its permissions",
+            Fault::OtherZip => {
+                "`scoreproof verify FILE` checks a bundle; unpack any other zip, and name its folder"
             }
             Fault::TooLarge(_) => "split the file",
             Fault::NotText => "save it as CSV UTF-8 or as xlsx",
@@ -88,7 +95,8 @@ impl From<Error> for Failure {
                  or relate them in an audit file: see docs/auditing.md"
             }
             Fault::NoEntries(_) => {
-                "give each row a system's name, and each column the name of a task, a metric or a part of the score"
+                "give each row a system's name, and each column the name of a task, a metric or a part of the score, \
+                 as `scoreproof leaderboard --format csv` does"
             }
             Fault::Expected(_) => {
                 "give one result file and a number such as 56.0 or 0.56, or a whole leaderboard with --against"

@@ -33,6 +33,10 @@ pub fn of(obstacle: &Obstacle, situation: &Situation) -> String {
     };
     match obstacle {
         Obstacle::Chance => "run the same command again: it pays only for what is missing".into(),
+        Obstacle::Form => format!(
+            "the model did not answer in the form that it was asked for. Run the same command again, which pays only for what is missing. If that fails too, {}",
+            another_judge("SPEC")
+        ),
         Obstacle::RateLimit => "wait for the rate limit to lift, then run the same command again".into(),
         Obstacle::Unreachable => "start the server or correct --base-url, then run the command again".into(),
         Obstacle::Address => "the server has no such route: correct --base-url, or name the API with `--delivery api=API`".into(),

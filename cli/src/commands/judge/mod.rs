@@ -51,7 +51,7 @@ impl From<Error> for Failure {
             }
             Error::Amendment(_) => "`scoreproof score RUN` shows the judge as it stands",
             Error::Review(_) => {
-                "`scoreproof score RUN --items` lists items and findings, and `scoreproof explain` their evidence"
+                "`scoreproof score RUN --items` lists items and findings, and `scoreproof checkout RUN DIR` writes the files to cite"
             }
         };
         Self::new(error).hint(hint)

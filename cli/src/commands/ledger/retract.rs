@@ -1,7 +1,7 @@
 //! `scoreproof retract`.
 
-use scoreproof_ledger::event::{Purpose, RunRetracted};
-use scoreproof_rules::score::{find_run, run_of};
+use scoreproof_ledger::event::RunRetracted;
+use scoreproof_rules::score::{find_any_run, run_of};
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
@@ -24,7 +24,7 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let (ledger, reason) = (context.existing_ledger()?, self.reason.trim().to_owned());
         let evidence = ledger.evidence()?;
-        let run = run_of(&evidence, find_run(&evidence, &self.run, Purpose::is_a_run)?)?;
+        let run = run_of(&evidence, find_any_run(&evidence, &self.run)?)?;
         let (id, own) = (run.short(), evidence.ledgers()[0].catalog().stream(run));
         let refusal: Option<(String, String)> = match own {
             _ if !(1..=1000).contains(&reason.len()) => Some((

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use scoreproof_ledger::catalog::CatalogFault;
 use scoreproof_ledger::event::{CatalogEvent, Ending, StreamSealed};
 use scoreproof_ledger::{Entry, Error, Event, Evidence, Ledger, StreamId};
+use scoreproof_rules::score::find_any_run;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -16,7 +17,7 @@ use crate::failure::{Exit, Failure, Result};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  scoreproof seal 3f2a\n  scoreproof seal --all")]
 pub struct Arguments {
-    /// The streams' ids, or their first digits
+    /// The streams' ids, their first digits, a system's name or `latest`
     #[arg(value_name = "STREAM", required_unless_present = "all", conflicts_with = "all")]
     streams: Vec<String>,
     /// Every stream without a live writer, except evaluations and streams handed to another key
@@ -54,11 +55,9 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let Self { streams, all, without_files } = self;
         let ledger = context.existing_ledger()?;
-        let (reader, mut report) = (ledger.reader()?, Report::default());
-        let catalog = reader.catalog();
-        let find = |prefix: &String| {
-            Evidence::find("stream", prefix, catalog.streams().iter().map(|stream| stream.id))
-        };
+        let (evidence, mut report) = (Evidence::new(vec![ledger.reader()?]), Report::default());
+        let catalog = evidence.ledgers()[0].catalog();
+        let find = |name: &String| find_any_run(&evidence, name);
         let mut chosen = streams.iter().map(find).collect::<std::result::Result<Vec<_>, _>>()?;
         for stream in catalog.streams().iter().filter(|stream| all && stream.seal.is_none()) {
             let mut leave = |reason| report.left.push(Left { stream: stream.id, reason });

@@ -38,6 +38,6 @@ pub fn check(leaderboard: &Leaderboard) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    let hint = "`scoreproof leaderboard --table components` lists the systems and stages";
+    let hint = "leave the option out to see the systems; `scoreproof compare A B` compares any two";
     Err(Failure::new(fault).hint(hint).exit(Exit::NotEstablished))
 }

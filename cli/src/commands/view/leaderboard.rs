@@ -98,7 +98,10 @@ impl Arguments {
             + leaderboard.externals.iter().filter(|run| run.ranked().is_none()).count()
         {
             _ if leaderboard.workflows.is_empty() && leaderboard.externals.is_empty() => {
-                terminal::note("There are no runs here; `scoreproof wrap`, `run` and `import` add them.")
+                terminal::note(match evidence.streams().any(|(_, info)| info.purpose.is_a_run()) {
+                    true => "No run fits those options; `scoreproof runs` lists them all.",
+                    false => "There are no runs here; `scoreproof wrap`, `run` and `import` add them.",
+                })
             }
             _ if tables.is_empty() => terminal::note("These runs give that table no rows."),
             count if count > 0 && !views.contains(&View::Unranked) => {

@@ -63,11 +63,12 @@ impl Arguments {
         }
         let mut card = Scorecard::of(&evidence, id)?;
         if let Some(path) = &self.profile {
-            let (file, task) = (read_profile_file(path)?, evidence.task(card.task.id)?);
-            card = card.what_if(&task, &file).map_err(|reason| {
-                Failure::new(format!("{}: {reason}", path.display()))
-                    .hint("give each `[[node]]` an `id` from `scoreproof score RUN` and a `weight`")
-            })?;
+            let hint = "give a TOML file in which each `[[node]]` has an `id` from `scoreproof score RUN` and a `weight`";
+            let file = read_profile_file(path).map_err(|error| Failure::new(error).hint(hint))?;
+            let task = evidence.task(card.task.id)?;
+            card = card
+                .what_if(&task, &file)
+                .map_err(|reason| Failure::new(format!("{}: {reason}", path.display())).hint(hint))?;
         }
         report(context, &evidence, card, self.items)
     }
@@ -234,6 +235,7 @@ fn call_notes(call: &CallSummary) -> Vec<String> {
         .iter()
         .map(|failure| format!("call {id} failed ({}): {}", failure.kind, failure.reason))
         .collect();
+    notes.dedup();
     notes.extend((call.resends > 0).then(|| format!("call {id}: resends: {}", call.resends)));
     notes.extend(call.repaired.then(|| format!("call {id} used its one format repair")));
     if !call.differing.is_empty() {
