@@ -253,5 +253,5 @@ fn the_second_verifier_finds_the_same_scores() {
     });
     lab.verify(&[], &[]).exits(0);
     let found = second_verifier(&lab.user, "evidence.zip", "trust.policy").exits(0).says("holds: ").json();
-    assert_eq!([&found["wrapped"][0]["exact"], &found["wrapped"][1]["exact"]], ["7/2", "5/8"]);
+    assert_eq!([&found["wrapped"][0]["exact"], &found["wrapped"][1]["exact"]], ["7/2", "41/12"]);
 }
