@@ -151,7 +151,7 @@ pub fn read<T: Send>(
     visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
 ) -> Result<bool> {
     // Signatures are cheaper to check the more there are together.
-    read_at(Pace { batch_bytes: 8 << 20, job_lines: 1024 }, input, chain, most, check, visit)
+    read_at(Pace { batch_bytes: 6 << 20, job_lines: 1024 }, input, chain, most, check, visit)
 }
 
 fn read_at<T: Send>(

@@ -6,6 +6,7 @@ use std::io::Write as _;
 
 use rayon::prelude::*;
 use scoreproof_ledger::event::Recorded;
+use scoreproof_rules::{Run, first_event};
 use serde_json::value::RawValue;
 
 use crate::Result;
@@ -69,8 +70,12 @@ pub fn freeze() -> Result {
     lab.run("task new task")?;
     lab.program("sync")?;
     let files = lab.path("ours/files");
-    let ours =
-        lab.run(&format!("run task --write ours --keep-workspace -- sh -c 'mv {files:?} work; {HAND_IN}'"))?;
+    let agent = format!("mv {files:?} work; {HAND_IN}; sync");
+    let mut ours = lab.run(&format!("run task --write ours --keep-workspace -- sh -c '{agent}'"))?;
+    // The sandbox has its own mounts, so that move is a copy, and it is the agent's work.
+    let evidence = lab.ledger.evidence()?;
+    let run = Run::load(&evidence, evidence.ledgers()[0].catalog().streams()[0].id)?;
+    ours.seconds -= first_event!(run, AgentExited).ok_or("it did not end")?.wall_milliseconds as f64 / 1000.0;
     let git = |arguments: &str| {
         let settings =
             "-c gc.auto=0 -c maintenance.auto=false -c user.name=bench -c user.email=bench@example.org";

@@ -1,9 +1,9 @@
 //! Finds what is private inside the folders that every sandbox may read.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use regex::bytes::Regex;
 use scoreproof_ledger::layout;
 use walkdir::WalkDir;
@@ -41,30 +41,35 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Other tasks, ledgers, keys and runs under the system's folders.
 pub(crate) fn evaluators_folders() -> Vec<PathBuf> {
-    let (mut found, mut folders) = (Vec::new(), VecDeque::from(SHARED_FOLDERS.map(PathBuf::from)));
-    for _ in 0..MAX_FOLDERS {
-        let Some(folder) = folders.pop_front() else { break };
-        let entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES).collect();
-        let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
-        if has("task.toml") && has("evaluator")
-            || has(layout::CATALOG) && has(layout::STREAMS)
-            || has("default.key")
-        {
+    let (mut found, mut level, mut room) =
+        (Vec::new(), Vec::from(SHARED_FOLDERS.map(PathBuf::from)), MAX_FOLDERS);
+    while !level.is_empty() {
+        room -= level.len();
+        let inner: Vec<_> = level.par_iter().map(|folder| folders_unless_private(folder)).collect();
+        for (folder, _) in level.iter().zip(&inner).filter(|(_, inner)| inner.is_none()) {
             // A repository's history holds the evaluator's files too.
             found.extend(
                 folder.ancestors().map(|above| above.join(".git")).filter(|history| history.exists()),
             );
-            found.push(folder);
-            continue;
+            found.push(folder.clone());
         }
-        let inner = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(
-            inner
-                .filter(|entry| !NOT_SEARCHED.iter().any(|name| entry.file_name() == *name))
-                .map(|entry| entry.path()),
-        );
+        level = inner.into_iter().flatten().flatten().take(room).collect();
     }
     found
+}
+
+fn folders_unless_private(folder: &Path) -> Option<Vec<PathBuf>> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
+    let entries = Vec::from_iter(entries.map(|entry| (entry.file_name(), entry)));
+    let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+    let is_private = has("task.toml") && has("evaluator")
+        || has(layout::CATALOG) && has(layout::STREAMS)
+        || has("default.key");
+    let inner = entries.iter().filter(|(name, entry)| {
+        entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && !NOT_SEARCHED.iter().any(|skipped| name == skipped)
+    });
+    (!is_private).then(|| inner.map(|(_, entry)| entry.path()).collect())
 }
 
 /// The files in which the installation at `prefix`, and its environments, keep credentials.
