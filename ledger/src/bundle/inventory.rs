@@ -143,7 +143,7 @@ impl Inventory {
     }
 
     /// Adds what `entry` names. `task` is the one that its stream is about.
-    pub fn note(&mut self, entry: &Entry, task: Option<(TaskId, &Task)>) {
+    fn note(&mut self, entry: &Entry, task: Option<(TaskId, &Task)>) {
         let references = entry.event.references();
         if !references.is_empty() {
             let is_workspace = matches!(entry.event, Event::Run(RunEvent::WorkspaceBuilt(_)));
@@ -162,20 +162,23 @@ impl Inventory {
         }
     }
 
-    /// Whether `stream` is here only to show that an amendment holds: its run is not.
-    pub fn is_only_for_amendment(
+    /// What adds each entry of `stream`, which `catalog` lists. `is_here` says which runs go with it.
+    pub fn noter(
+        evidence: &Evidence,
         catalog: &Catalog,
         stream: &StreamInfo,
         is_here: impl Fn(StreamId) -> bool,
-    ) -> bool {
-        catalog.superseded_by(stream).is_some()
-            && stream.purpose.cites().is_some_and(|run| !is_here(run.stream))
-    }
-
-    /// For such a stream. Its requests quote a run that was not chosen, so only its replies go along.
-    pub fn note_reply(&mut self, entry: &Entry) {
-        if let Event::Judge(JudgeEvent::JudgeResponded(response)) = &entry.event {
-            self.add_blob(response.reply, Place::of(entry), false, false);
+    ) -> impl Fn(&mut Self, &Entry) {
+        let task = Self::task_of(evidence, stream).and_then(|id| Some((id, evidence.task(id).ok()?)));
+        // Its requests quote a run that was not chosen, so only its replies go along.
+        let is_only_for_amendment = catalog.superseded_by(stream).is_some()
+            && stream.purpose.cites().is_some_and(|run| !is_here(run.stream));
+        move |inventory, entry| {
+            if !is_only_for_amendment {
+                inventory.note(entry, task.as_ref().map(|(id, task)| (*id, &**task)));
+            } else if let Event::Judge(JudgeEvent::JudgeResponded(response)) = &entry.event {
+                inventory.add_blob(response.reply, Place::of(entry), false, false);
+            }
         }
     }
 

@@ -210,16 +210,11 @@ fn read_stream(
     if !ledger.includes(stream.id) {
         return Ok(0);
     }
-    let task = Inventory::task_of(source, stream).and_then(|id| Some((id, source.task(id).ok()?)));
-    let only_replies =
-        Inventory::is_only_for_amendment(ledger.catalog(), stream, |run| chosen.contains(&run));
+    let note = Inventory::noter(source, ledger.catalog(), stream, |run| chosen.contains(&run));
     let (mut size, mut kept) = (0, source.reserve(stream).then(Vec::new));
     ledger.visit(stream, |entry, line| {
         size += line.len() as u64 + 1;
-        match only_replies {
-            true => inventory.note_reply(&entry),
-            false => inventory.note(&entry, task.as_ref().map(|(id, task)| (*id, &**task))),
-        }
+        note(inventory, &entry);
         if let Some(kept) = &mut kept {
             kept.push(entry);
         }

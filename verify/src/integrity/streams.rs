@@ -125,17 +125,12 @@ impl Chains<'_> {
     fn stream(&self, stream: &StreamInfo) -> Checked {
         let (chain, mut checked) = (Chain::Stream(stream.id), Checked::default());
         let mut kept = self.kept.reserve(stream).then(Vec::new);
-        let task =
-            Inventory::task_of(self.evidence, stream).and_then(|id| Some((id, self.evidence.task(id).ok()?)));
         checked.partly_known = matches!(stream.purpose, Purpose::Unknown { .. });
         let is_here = |run| self.ledger.includes(run);
-        let only_replies = Inventory::is_only_for_amendment(self.ledger.catalog(), stream, is_here);
+        let note = Inventory::noter(self.evidence, self.ledger.catalog(), stream, is_here);
         let visit = |entry: Entry| {
             checked.count(&entry);
-            match only_replies {
-                true => checked.inventory.note_reply(&entry),
-                false => checked.inventory.note(&entry, task.as_ref().map(|(id, task)| (*id, &**task))),
-            }
+            note(&mut checked.inventory, &entry);
             if let Event::Catalog(event) = &entry.event {
                 let message =
                     format!("entry {} of {chain}: `{}` belongs in the catalog", entry.seq, event.kind());
