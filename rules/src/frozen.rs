@@ -258,14 +258,15 @@ impl<'a> Frozen<'a> {
                 |text: String| Box::new(Cursor::new(text.trim_start_matches(MARK).to_owned())) as Text;
             return Ok(self.text(file)?.map(whole));
         };
-        let (mut input, mut head) = (self.evidence.open_blob(blob)?, Vec::new());
+        let (mut input, mut head) = (self.evidence.open_blob(blob)?, Vec::with_capacity(SNIFFED_BYTES));
         input.by_ref().take(SNIFFED_BYTES as u64).read_to_end(&mut head).at(blob.short())?;
         if is_binary(&head) {
             return Ok(Err("not text".into()));
         }
+        let buffer_bytes = if head.len() < SNIFFED_BYTES { head.len() + 1 } else { 64 << 10 };
         let marks = head.chunks(MARK.len()).take_while(|bytes| *bytes == MARK.as_bytes()).count();
         head.drain(..marks * MARK.len());
-        Ok(Ok(Box::new(BufReader::with_capacity(64 << 10, Cursor::new(head).chain(input)))))
+        Ok(Ok(Box::new(BufReader::with_capacity(buffer_bytes, Cursor::new(head).chain(input)))))
     }
 
     /// Whether the record has this place. The answer never depends on text that may be withheld.

@@ -4,11 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::BufReader;
+use std::io::{BufReader, Cursor, Read as _};
+use std::sync::Arc;
 
 use scoreproof_ledger::event::Location;
 use scoreproof_ledger::task::{Cell, Check, Comparison, MetricKind};
-use scoreproof_ledger::{Error, Fraction, Result, json};
+use scoreproof_ledger::{At as _, Error, Fraction, Result, json};
 use serde_json::value::RawValue;
 
 use super::citations::{MAX_ENTRIES, Matcher};
@@ -23,6 +24,8 @@ const HIDDEN: &str = "[hidden]";
 const SHOWN_DECIMALS: u32 = 6;
 /// For a bibliography in all its files, and for a file of settings.
 const MAX_LIST_BYTES: u64 = 16 << 20;
+/// A longer text is read again for each check.
+const MAX_KEPT_BYTES: usize = 64 << 10;
 
 pub(super) struct Tested {
     /// 0 or 1, but for a program's tests and a setting that is near.
@@ -51,6 +54,7 @@ pub(super) struct Tester<'a> {
     metrics: BTreeMap<(&'static str, String, String), Seen<Fraction>>,
     bibliographies: BTreeMap<String, Seen<Cited<'a>>>,
     settings: BTreeMap<String, Seen<Settings>>,
+    last_text: Option<(String, Arc<[u8]>)>,
 }
 
 impl<'a> Tester<'a> {
@@ -61,6 +65,7 @@ impl<'a> Tester<'a> {
             metrics: BTreeMap::new(),
             bibliographies: BTreeMap::new(),
             settings: BTreeMap::new(),
+            last_text: None,
         }
     }
 
@@ -280,7 +285,7 @@ impl<'a> Tester<'a> {
 
     /// The line that `find` gives, or 0.
     fn seek(
-        &self,
+        &mut self,
         path: &str,
         find: fn(Text, &str) -> Result<Option<u64>>,
         wanted: &str,
@@ -291,13 +296,24 @@ impl<'a> Tester<'a> {
         }
     }
 
-    fn table(&self, path: &str) -> Result<Seen<Table<'a>>> {
+    fn table(&mut self, path: &str) -> Result<Seen<Table<'a>>> {
+        let kept = |text: Arc<[u8]>| Table(Box::new(move || Ok(Box::new(Cursor::new(text.clone())))));
+        if let Some((_, text)) = self.last_text.as_ref().filter(|(last, _)| last == path) {
+            return Ok(Ok(kept(text.clone())));
+        }
         let (frozen, file) = match self.file(path, u64::MAX)? {
             Ok(file) => (self.frozen, file),
             Err(why) => return Ok(Err(why)),
         };
-        let again = move || Ok(frozen.open(file)?.expect("it has been opened before"));
-        Ok(frozen.open(file)?.map(|_| Table(Box::new(again))).map_err(|why| format!("is {why}")))
+        let mut start = Vec::new();
+        match frozen.open(file)? {
+            Ok(text) => text.take(MAX_KEPT_BYTES as u64 + 1).read_to_end(&mut start).at(path)?,
+            Err(why) => return Ok(Err(format!("is {why}"))),
+        };
+        Ok(Ok(match start.len() {
+            ..=MAX_KEPT_BYTES => kept(self.last_text.insert((path.into(), start.into())).1.clone()),
+            _ => Table(Box::new(move || Ok(frozen.open(file)?.expect("it has been opened before")))),
+        }))
     }
 
     fn metric(&mut self, metric: MetricKind, path: &str, labels: &str) -> Result<Seen<Fraction>> {
