@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use scoreproof_ledger::bundle::{Scanner, Source};
 use scoreproof_ledger::event::{ImportEvent, ImportedFile, Purpose, WrapResults};
 use scoreproof_ledger::{BlobId, Error, Event, Evidence, Ledger, StreamId, StreamWriter};
-use scoreproof_rules::imported::{Detail, Import, Summary};
+use scoreproof_rules::imported::{Detail, Import, Results, Summary};
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::error::At as _;
-use super::results::{Content, Files, Found, Readers, VERSION};
+use super::results::{Content, Files, Found, VERSION};
 use super::{Result, Store};
 
 /// Those past this many show at export, once the first are dealt with.
@@ -32,6 +32,8 @@ pub struct Prepared {
     format: &'static str,
     files: Vec<(ImportedFile, PathBuf)>,
     events: Vec<ImportEvent>,
+    /// Without its samples and calls.
+    results: Results,
     credentials: Vec<Credential>,
     /// Holds copies, so that what is archived is what was read, even if a tool is still writing.
     _copies: TempDir,
@@ -96,12 +98,13 @@ impl ResultFile {
         if !quotes || !credentials.is_empty() {
             events = events.into_iter().map(ImportEvent::unquoted).collect();
         }
-        Ok(results.rubric.is_none_or(|rubric| rubric.graded).then_some(Prepared {
-            task: Some(results.summary.task).filter(|task| !task.is_empty()),
-            system: results.summary.model,
+        Ok(results.rubric.as_ref().is_none_or(|rubric| rubric.graded).then_some(Prepared {
+            task: Some(results.summary.task.clone()).filter(|task| !task.is_empty()),
+            system: results.summary.model.clone(),
             format: format.name,
             files,
             events,
+            results: Results { samples: Vec::new(), calls: Vec::new(), ..results },
             credentials,
             _copies: copies,
         }))
@@ -134,12 +137,12 @@ impl Prepared {
 
     /// Adds them to `ledger`, unless it has a whole import of these very files.
     pub fn archive(mut self, ledger: &Ledger) -> scoreproof_ledger::Result<Archived> {
-        let (credentials, earlier) = (std::mem::take(&mut self.credentials), self.earlier(ledger)?);
+        let earlier = self.earlier(ledger)?;
         let id = earlier.map_or_else(|| self.write(ledger), Ok)?;
         let evidence = Evidence::new(vec![ledger.reader()?]);
-        let import = Import::load(&evidence, id)?.expect("it was opened as an import");
-        let summary = import.summary(import.read(&evidence, Some(&Readers), Detail::Checks).ok().as_ref());
-        Ok(Archived { summary, new: earlier.is_none(), credentials })
+        let summary =
+            Import::load(&evidence, id)?.expect("it was opened as an import").summary(Some(&self.results));
+        Ok(Archived { summary, new: earlier.is_none(), credentials: self.credentials })
     }
 
     /// Adds the files to the stream of the wrapped run that wrote them.
@@ -191,11 +194,11 @@ impl Prepared {
     }
 
     /// Writes one stream, and seals it.
-    fn write(self, ledger: &Ledger) -> scoreproof_ledger::Result<StreamId> {
+    fn write(&mut self, ledger: &Ledger) -> scoreproof_ledger::Result<StreamId> {
         // The files go first: on a full disk, no stream is left half written.
         self.store(&ledger.blobs())?;
         let mut writer = ledger.open_stream(self.purpose())?;
-        for (event, count) in self.events.into_iter().zip(1..) {
+        for (event, count) in std::mem::take(&mut self.events).into_iter().zip(1..) {
             writer.stage(Event::Import(event))?;
             if count % BATCH_ENTRIES == 0 {
                 writer.commit()?;
