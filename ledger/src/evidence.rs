@@ -83,16 +83,9 @@ impl Evidence {
         Self { parsed: other.parsed.clone(), ..self }
     }
 
-    /// Whether there is room to [`Self::keep`] this stream. If so, it is taken.
-    pub fn reserve(&self, stream: &StreamInfo) -> bool {
-        self.parsed.reserve(stream)
-    }
-
-    /// Spares parsing `stream` again. `entries` must link up from its first; those that miss its seal are dropped.
-    pub fn keep(&self, stream: &StreamInfo, entries: Vec<Entry>) {
-        if stream.seal.as_ref().is_some_and(|seal| seal.head == entries.last().map(|entry| entry.id)) {
-            self.parsed.lock().insert(stream.id, entries.into());
-        }
+    /// For whoever reads all of `stream`, so that the next reader need not parse it again.
+    pub fn keeper<'a>(&'a self, stream: &'a StreamInfo) -> kept::Keeper<'a> {
+        self.parsed.keeper(stream)
     }
 
     /// What `make` gives, or gave a moment ago. `key` is a hash of all that it depends on.

@@ -22,7 +22,11 @@ pub(crate) struct Streams {
 impl Streams {
     const MAX_ENTRIES: u64 = 1 << 13;
 
-    pub fn reserve(&self, stream: &StreamInfo) -> bool {
+    pub fn keeper<'a>(&'a self, stream: &'a StreamInfo) -> Keeper<'a> {
+        Keeper { streams: self, stream, entries: self.reserve(stream).then(Vec::new) }
+    }
+
+    fn reserve(&self, stream: &StreamInfo) -> bool {
         let is_read_later = !matches!(stream.purpose, Purpose::Record { .. } | Purpose::Draft { .. });
         let is_new = || !self.lock().contains_key(&stream.id);
         let Some(seal) = stream.seal.as_ref().filter(|_| is_read_later && is_new()) else { return false };
@@ -36,6 +40,29 @@ impl Streams {
 
     pub fn lock(&self) -> MutexGuard<'_, BTreeMap<StreamId, Arc<Vec<Entry>>>> {
         self.streams.lock().expect("no panic while a stream is kept")
+    }
+}
+
+/// Gathers one stream's entries, if there is room for them.
+pub struct Keeper<'a> {
+    streams: &'a Streams,
+    stream: &'a StreamInfo,
+    entries: Option<Vec<Entry>>,
+}
+
+impl Keeper<'_> {
+    pub fn push(&mut self, entry: Entry) {
+        if let Some(entries) = &mut self.entries {
+            entries.push(entry);
+        }
+    }
+
+    /// Call it once the entries have linked up from the first. Those that miss the stream's seal are dropped.
+    pub fn finish(self) {
+        let Some((entries, seal)) = self.entries.zip(self.stream.seal.as_ref()) else { return };
+        if seal.head == entries.last().map(|entry| entry.id) {
+            self.streams.lock().insert(self.stream.id, entries.into());
+        }
     }
 }
 

@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 pub mod bundle;
 pub mod catalog;
 pub mod chain;
@@ -47,11 +48,13 @@ pub mod tree;
 #[cfg(feature = "write")]
 mod write;
 
+pub use batch::BatchSize;
 pub use entry::Entry;
 pub use error::{At, Error, Result};
 pub use event::Event;
 pub use evidence::Evidence;
 pub use id::{BlobId, EntryId, Sha256, StreamId, TaskId, TreeId};
+pub use kept::Keeper;
 pub use key::{PublicKey, Signature, Verifier};
 pub use number::{Fraction, NumberError};
 pub use reader::Reader;

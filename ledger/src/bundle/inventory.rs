@@ -13,10 +13,9 @@ use crate::chain::Chain;
 use crate::event::{CatalogEvent, GatewayEvent, JudgeEvent, Purpose, Reference, RunEvent};
 use crate::task::Task;
 use crate::tree::Node;
-use crate::{BlobId, Entry, Error, Event, Evidence, StreamId, TaskId, TreeId};
+use crate::{BatchSize, BlobId, Entry, Error, Event, Evidence, StreamId, TaskId, TreeId};
 
-/// Trees are read side by side, up to about this much.
-const TREE_BYTES_AT_ONCE: u64 = 2 << 20;
+const TREES_AT_ONCE: BatchSize = BatchSize { bytes: 2 << 20, items: usize::MAX };
 
 /// The entry that names a blob.
 #[derive(Debug, PartialEq, Eq)]
@@ -232,14 +231,9 @@ impl Inventory {
         }
         let trees = Vec::from_iter(std::mem::take(&mut self.trees));
         let read = |((tree, _), _): &((TreeId, _), _)| evidence.tree(*tree);
-        let mut bytes = 0;
-        let fits = |((tree, _), _): &((TreeId, _), _), _: &_| {
-            bytes += evidence.blob_size(tree.blob()).unwrap_or(0);
-            let is_full = bytes >= TREE_BYTES_AT_ONCE;
-            bytes = if is_full { 0 } else { bytes };
-            !is_full
-        };
-        let lists = trees.chunk_by(fits).flat_map(|some| some.par_iter().map(read).collect::<Vec<_>>());
+        let batches =
+            TREES_AT_ONCE.split(&trees, |((tree, _), _)| evidence.blob_size(tree.blob()).unwrap_or(0));
+        let lists = batches.flat_map(|batch| batch.par_iter().map(read).collect::<Vec<_>>());
         for (((_, task), place), tree) in trees.iter().zip(lists) {
             let task = task.and_then(|task| evidence.task(task).ok());
             let none = BTreeSet::new();

@@ -211,15 +211,13 @@ fn read_stream(
         return Ok(0);
     }
     let note = Inventory::noter(source, ledger.catalog(), stream, |run| chosen.contains(&run));
-    let (mut size, mut kept) = (0, source.reserve(stream).then(Vec::new));
+    let (mut size, mut kept) = (0, source.keeper(stream));
     ledger.visit(stream, |entry, line| {
         size += line.len() as u64 + 1;
         note(inventory, &entry);
-        if let Some(kept) = &mut kept {
-            kept.push(entry);
-        }
+        kept.push(entry);
     })?;
-    kept.into_iter().for_each(|entries| source.keep(stream, entries));
+    kept.finish();
     Ok(size)
 }
 

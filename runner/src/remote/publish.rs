@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use scoreproof_ledger::bundle::{Choice, Publication, Selection};
 use scoreproof_ledger::catalog::StreamInfo;
 use scoreproof_ledger::files::Files;
-use scoreproof_ledger::{At as _, BlobId, Evidence, Ledger, StreamId, json, layout};
+use scoreproof_ledger::{At as _, BatchSize, BlobId, Evidence, Ledger, StreamId, json, layout};
 use scoreproof_verify::Progress;
 use serde::Serialize;
 
@@ -247,21 +247,14 @@ type Reading<'a> = Option<(&'a str, Box<dyn Read + Send + 'a>, u64)>;
 impl Sender<'_> {
     /// Packs `stretches` in their order, so that the same ledger gives the same packs again.
     fn send(&self, files: &dyn Files, stretches: &[Stretch]) -> Result<Vec<BlobId>> {
-        let (mut bytes, mut pieces) = (0, 0);
-        let fits = |last: &Stretch, _: &Stretch| {
-            (bytes, pieces) = (bytes + last.size, pieces + 1);
-            let full = bytes >= PACK_BYTES || pieces == PACK_PIECES;
-            if full {
-                (bytes, pieces) = (0, 0);
-            }
-            !full
-        };
+        let pack = BatchSize { bytes: PACK_BYTES, items: PACK_PIECES };
+        let groups = Vec::from_iter(pack.split(stretches, |stretch| stretch.size));
         // A large file spans packs and is read once, so reading takes turns. The rest runs side by side.
-        let reading: Mutex<(Reading, _)> = Mutex::new((None, stretches.chunk_by(fits).zip(0..)));
+        let reading: Mutex<(Reading, _)> = Mutex::new((None, groups.iter().zip(0..)));
         let send_next = |_| {
             let (group, contents, place) = {
                 let (file, groups) = &mut *reading.lock().expect("no panic while files are read");
-                let Some((group, place)) = groups.next() else { return Ok(None) };
+                let (group, place) = groups.next().expect("there is a turn for each group");
                 let contents = group
                     .iter()
                     .map(|stretch| read(files, file, stretch).at(files.location().join(stretch.path)));
@@ -274,12 +267,10 @@ impl Sender<'_> {
                 .for_each(|(stretch, bytes)| writer.add(stretch.path, stretch.offset, &bytes));
             let id = self.put(writer)?;
             count(&self.sending.progress.done_bytes, group.iter().map(|stretch| stretch.size).sum());
-            Ok(Some((place, id)))
+            Ok((place, id))
         };
-        let most = stretches.iter().map(|stretch| stretch.size).sum::<u64>() / PACK_BYTES;
-        let turns = (0..most as usize + stretches.len() / PACK_PIECES + 1).into_par_iter().with_max_len(1);
-        let sent = turns.map(send_next).collect::<Result<Vec<_>>>()?;
-        Ok(sent.into_iter().flatten().collect::<BTreeMap<u64, _>>().into_values().collect())
+        let turns = (0..groups.len()).into_par_iter().with_max_len(1);
+        Ok(turns.map(send_next).collect::<Result<BTreeMap<u64, _>>>()?.into_values().collect())
     }
 
     fn put(&self, PackWriter { pack, listing, .. }: PackWriter) -> Result<BlobId> {

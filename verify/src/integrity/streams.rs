@@ -124,7 +124,7 @@ impl Chains<'_> {
 
     fn stream(&self, stream: &StreamInfo) -> Checked {
         let (chain, mut checked) = (Chain::Stream(stream.id), Checked::default());
-        let mut kept = self.kept.reserve(stream).then(Vec::new);
+        let mut kept = self.kept.keeper(stream);
         checked.partly_known = matches!(stream.purpose, Purpose::Unknown { .. });
         let is_here = |run| self.ledger.includes(run);
         let note = Inventory::noter(self.evidence, self.ledger.catalog(), stream, is_here);
@@ -137,12 +137,12 @@ impl Chains<'_> {
                 self.report
                     .add(Problem::failed(Level::Integrity, "misplaced-entry", message).in_stream(stream.id));
             }
-            kept.iter_mut().zip([entry]).for_each(|(kept, entry)| kept.push(entry));
+            kept.push(entry);
         };
         match self.read(stream, visit) {
             Ok((head, trailing)) => {
                 self.check_end(stream, &head, trailing);
-                kept.into_iter().for_each(|entries| self.kept.keep(stream, entries));
+                kept.finish();
             }
             Err(error) => {
                 checked.partly_known = true;

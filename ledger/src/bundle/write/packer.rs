@@ -11,12 +11,11 @@ use zip::write::{PreparedZipFile, SimpleFileOptions};
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::files::{Files, is_under};
-use crate::{At as _, Result, Sha256, layout};
+use crate::{At as _, BatchSize, Result, Sha256, layout};
 
 /// Up to this size, members are compressed on all cores. Larger blobs are stored, to be hashed at full speed.
 const SMALL_BYTES: u64 = 4 << 20;
-const BATCH_BYTES: u64 = 8 << 20;
-const BATCH_MEMBERS: usize = 4096;
+const MEMBERS_AT_ONCE: BatchSize = BatchSize { bytes: 8 << 20, items: 4096 };
 const SAMPLE_BYTES: usize = 8 << 10;
 const LEVEL: i64 = 2;
 
@@ -43,20 +42,14 @@ impl<'a> Packer<'a> {
     /// Adds all of `files` under `folder`.
     pub(crate) fn add_all(&mut self, folder: &str, files: &dyn Files) -> Result<()> {
         let paths = files.list("").at(files.location())?;
-        let (mut batch, mut batch_bytes) = (Vec::new(), 0);
-        for (path, size) in paths.iter().filter_map(|path| Some((path, files.size(path)?))) {
-            if size > SMALL_BYTES {
-                self.stream(format!("{folder}/{path}"), files, path, size)?;
-                continue;
-            }
-            batch.push((path.as_str(), size));
-            batch_bytes += size;
-            if batch_bytes >= BATCH_BYTES || batch.len() >= BATCH_MEMBERS {
-                self.add_batch(folder, files, &std::mem::take(&mut batch))?;
-                batch_bytes = 0;
-            }
+        let sized = paths.iter().filter_map(|path| Some((path.as_str(), files.size(path)?)));
+        let (large, small): (Vec<_>, Vec<_>) = sized.partition(|(_, size)| *size > SMALL_BYTES);
+        for (path, size) in large {
+            self.stream(format!("{folder}/{path}"), files, path, size)?;
         }
-        self.add_batch(folder, files, &batch)
+        MEMBERS_AT_ONCE
+            .split(&small, |(_, size)| *size)
+            .try_for_each(|batch| self.add_batch(folder, files, batch))
     }
 
     fn add_batch(&mut self, folder: &str, files: &dyn Files, batch: &[(&str, u64)]) -> Result<()> {
@@ -92,7 +85,8 @@ impl<'a> Packer<'a> {
 
     /// Returns the zip's size.
     pub fn finish(self) -> Result<u64> {
-        self.zip.finish().map_err(io::Error::from).and_then(|mut file| file.stream_position()).at(self.target)
+        let mut file = self.zip.finish().map_err(io::Error::from).at(self.target)?;
+        file.flush().and_then(|()| file.stream_position()).at(self.target)
     }
 }
 
