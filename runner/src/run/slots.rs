@@ -5,7 +5,7 @@
 
 use std::fs::File;
 
-use scoreproof_ledger::catalog::{CatalogFault, StreamInfo};
+use scoreproof_ledger::catalog::{Catalog, CatalogFault, StreamInfo};
 use scoreproof_ledger::event::{Outcome, Plan, PlannedWorkflow, Purpose, RunEvent, RunPurpose, Slot};
 use scoreproof_ledger::task::{Mode, Task};
 use scoreproof_ledger::{At as _, Event, Evidence, Ledger, Reader, StreamId, StreamWriter, TaskId, layout};
@@ -123,17 +123,22 @@ impl Scope {
         Ok(Self { task: id, system, mode, stages, joining })
     }
 
+    fn runs_in<'a>(&self, catalog: &'a Catalog) -> impl Iterator<Item = (&'a StreamInfo, &'a RunPurpose)> {
+        let runs = catalog.streams().iter().filter_map(|stream| Some((stream, stream.purpose.run()?)));
+        runs.filter(|(_, run)| (&run.task, &run.system, &run.mode) == (&self.task, &self.system, &self.mode))
+    }
+
     /// Its runs that are not sealed, and were not handed to a job.
     pub(super) fn unsealed(&self, ledger: &Ledger) -> Result<Vec<(StreamId, RunPurpose)>> {
-        let (runs, evidence) = (Runs::of(ledger, self)?, Evidence::new(vec![ledger.reader()?]));
-        let keys = evidence.ledgers()[0].catalog().keys();
-        let open = runs.all().filter(|(stream, run)| {
-            stream.seal.is_none() && keys.contains(&stream.key) && self.stages.contains(&run.stage)
+        let evidence = Evidence::new(vec![ledger.reader()?]);
+        let catalog = evidence.ledgers()[0].catalog();
+        let open = self.runs_in(catalog).filter(|(stream, run)| {
+            stream.seal.is_none() && catalog.keys().contains(&stream.key) && self.stages.contains(&run.stage)
         });
         // A larger plan is a sweep's, which recovers its own runs.
-        let plans = evidence.ledgers()[0].catalog().plans();
-        let is_alone =
-            |slot: Slot| evidence.plan(plans[&slot.plan]).is_ok_and(|plan| plan.workflows.len() == 1);
+        let is_alone = |slot: Slot| {
+            evidence.plan(catalog.plans()[&slot.plan]).is_ok_and(|plan| plan.workflows.len() == 1)
+        };
         Ok(open
             .filter(|(_, run)| run.slot.is_none_or(is_alone))
             .map(|(stream, run)| (stream.id, run.clone()))
@@ -182,11 +187,8 @@ struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     fn of(ledger: &'a Ledger, scope: &'a Scope) -> Result<Self> {
-        let Scope { task, system, mode, .. } = scope;
-        let is_own = |run: &RunPurpose| (&run.task, &run.system, &run.mode) == (task, system, mode);
-        let reader = ledger.reader()?;
-        let own = reader.catalog().streams().iter().filter(|stream| stream.purpose.run().is_some_and(is_own));
-        Ok(Self { ledger, streams: own.cloned().collect(), scope })
+        let streams = scope.runs_in(ledger.reader()?.catalog()).map(|(stream, _)| stream.clone()).collect();
+        Ok(Self { ledger, streams, scope })
     }
 
     fn all(&self) -> impl Iterator<Item = (&StreamInfo, &RunPurpose)> {
