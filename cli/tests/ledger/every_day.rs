@@ -38,6 +38,9 @@ fn a_retracted_run_leaves_the_mean_and_stays_in_sight() {
         [&json!("100.0"), &json!(null), &json!("other")]
     );
     assert_eq!(user.json(&["score", "Good"])["run"], runs[1]["run"]);
+    assert_eq!(user.json(&["show", "Good"])["id"], runs[1]["run"]);
+    assert_eq!(user.json(&["show", "latest"])["id"], runs[2]["run"]);
+    user.run(&["show", "nobody"]).exits(2).says("entry or blob");
 
     user.run(&["retract", "good", "--reason", "a slip"]).exits(0);
     user.run(&["retract", "latest", "--reason", "never mind"]).exits(0);

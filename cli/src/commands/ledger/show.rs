@@ -3,9 +3,10 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal as _};
 
-use scoreproof_ledger::event::Ending;
+use scoreproof_ledger::event::{Ending, Purpose};
 use scoreproof_ledger::index::{self, Found};
-use scoreproof_ledger::{At as _, BlobId, Entry, Evidence, StreamId};
+use scoreproof_ledger::{At as _, BlobId, Entry, Error, Evidence, StreamId};
+use scoreproof_rules::score::find_run;
 use serde_json::json;
 
 use super::entry::Shown;
@@ -22,7 +23,7 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  scoreproof show 7be41c09\n  scoreproof show 9d03aa51 > reply.json")]
 pub struct Arguments {
-    /// The id of an entry, a stream or a blob, or its first digits
+    /// The id of an entry, a stream or a blob, or its first digits. A system's name or `latest` stands for a run
     id: String,
 }
 
@@ -30,8 +31,15 @@ impl Arguments {
     pub fn run(self, context: &Context) -> Result {
         let Self { id } = self;
         let evidence = context.evidence()?;
-        let found = index::find(&evidence, &id, &crate::context::index(&evidence))?;
-        match found {
+        let index = crate::context::index(&evidence);
+        let found = index::find(&evidence, &id, &index).or_else(|error| {
+            let run = find_run(&evidence, &id, Purpose::is_a_run).ok();
+            match run.filter(|_| matches!(error, Error::UnknownId { .. })) {
+                Some(run) => index::find(&evidence, &run.to_string(), &index),
+                None => Err(error),
+            }
+        });
+        match found? {
             Found::Entry(entry) => context.report(&Shown::from(&*entry), |_| describe(&entry, &evidence))?,
             Found::Blob(blob) => show_blob(blob, &evidence, context)?,
         }
