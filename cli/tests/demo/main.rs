@@ -77,6 +77,17 @@ fn it_runs_twice_and_a_stranger_gets_the_same_scores() {
 }
 
 #[test]
+fn a_claims_timeline_has_the_findings_that_bear_on_it_and_no_others() {
+    let user = User::new();
+    user.run(&["demo"]).exits(0);
+    let findings = |claim| {
+        let replay = user.json(&["replay", "scripted-hasty", "--ledger", BUNDLE, "--claim", claim]);
+        replay["events"].as_array().unwrap().iter().filter(|event| event["topic"] == "gate").count()
+    };
+    assert_eq!(["e1", "later days", "E2"].map(findings), [1, 1, 0]);
+}
+
+#[test]
 fn it_replaces_nothing_that_it_did_not_write() {
     let user = User::new();
     user.run(&["init", "--ledger", "mine/ledger"]).exits(0);

@@ -4,14 +4,14 @@ mod describe;
 mod state;
 mod transcript;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use describe::{metrics_in_words, sample_in_words};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use scoreproof_ledger::catalog::StreamInfo;
-use scoreproof_ledger::event::{Channel, RunEvent};
-use scoreproof_ledger::{BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
+use scoreproof_ledger::event::{Channel, GateEvent, GateFound, RunEvent};
+use scoreproof_ledger::{BatchSize, BlobId, Entry, EntryId, Error, Event, Evidence, Result, StreamId};
 use scoreproof_rules::Scorecard;
 use scoreproof_rules::score::citing;
 use serde::Serialize;
@@ -21,8 +21,7 @@ use crate::diagnostics::{clock_zero, seconds_between};
 use crate::words::shortened;
 
 /// How much of a transcript is fetched at once, on all cores.
-const BATCH_BYTES: u64 = 16 << 20;
-const BATCH_ENTRIES: usize = 4096;
+const BATCH: BatchSize = BatchSize { bytes: 16 << 20, items: 4096 };
 
 /// One line of a timeline.
 #[derive(Clone, Debug, Serialize)]
@@ -68,7 +67,7 @@ impl Topic {
 pub struct Filter {
     /// Empty for all.
     pub topics: Vec<Topic>,
-    /// The system's own names; empty for all.
+    /// The system's own names, and the task's ids; empty for all.
     pub claims: Vec<String>,
     /// Text to find, in any letter case.
     pub containing: Option<String>,
@@ -82,17 +81,16 @@ pub struct Filter {
 
 impl Filter {
     fn wants(&self, topic: Topic) -> bool {
-        let by_claim = self.claims.is_empty() || topic == Topic::Claim;
+        let by_claim = self.claims.is_empty() || matches!(topic, Topic::Claim | Topic::Gate);
         by_claim && (self.topics.is_empty() || self.topics.contains(&topic))
+    }
+
+    fn names(&self, claim: &str) -> bool {
+        self.claims.iter().any(|name| name.eq_ignore_ascii_case(claim))
     }
 
     fn keeps(&self, moment: &Moment) -> bool {
         self.wants(moment.topic)
-            && (self.claims.is_empty()
-                || moment
-                    .claim
-                    .as_ref()
-                    .is_some_and(|claim| self.claims.iter().any(|name| name.eq_ignore_ascii_case(claim))))
             && self.from_seconds.is_none_or(|from| moment.seconds >= from)
             && self.until_seconds.is_none_or(|until| moment.seconds <= until)
             && self.containing.as_ref().is_none_or(|text| moment.text.to_lowercase().contains(text))
@@ -110,6 +108,8 @@ pub struct Narrator {
     partial: [Vec<u8>; 2],
     calls: describe::Calls,
     findings: describe::Findings,
+    /// The findings that bear on the filter's claims.
+    bearing: BTreeSet<EntryId>,
     /// Of the agent's output so far.
     heard_bytes: u64,
 }
@@ -117,8 +117,8 @@ pub struct Narrator {
 impl Narrator {
     pub fn new(subject: StreamId, filter: Filter) -> Self {
         let filter = Filter { containing: filter.containing.map(|text| text.to_lowercase()), ..filter };
-        let (told, partial, calls, findings) = Default::default();
-        Self { subject, filter, zero: None, told, partial, calls, findings, heard_bytes: 0 }
+        let (told, partial, calls, findings, bearing) = Default::default();
+        Self { subject, filter, zero: None, told, partial, calls, findings, bearing, heard_bytes: 0 }
     }
 
     /// `entries` are the subject's, from its first. The streams that cite it follow.
@@ -147,15 +147,13 @@ impl Narrator {
         let Some(last) = entries.last() else { return Ok(()) };
         self.zero.get_or_insert(clock_zero(info.opened, Some(entries[0].time)));
         let told = self.told.insert(info.id, entries.len()).unwrap_or(0);
-        let mut rest = entries.get(told..).unwrap_or_default();
+        let rest = entries.get(told..).unwrap_or_default();
         if self.filter.wants(Topic::Gate) && rest.iter().any(describe::reports_triggered) {
             // A run that cannot be scored still has its timeline.
             let findings = Scorecard::of(evidence, info.id).map(|card| card.findings).unwrap_or_default();
             self.findings.extend(findings.into_iter().filter_map(|found| Some((found.entry?, found))));
         }
-        while !rest.is_empty() {
-            let batch;
-            (batch, rest) = rest.split_at(batch_length(rest));
+        for batch in BATCH.split(rest, |entry| output_of(entry).map_or(0, |(.., size)| size)) {
             let limit = self.filter.transcript_bytes.unwrap_or(u64::MAX);
             let wanted = self.filter.wants(Topic::Agent) && self.heard_bytes < limit;
             let fetch = |entry| output_of(entry).filter(|_| wanted).map(|(_, blob, _)| evidence.blob(blob));
@@ -177,7 +175,9 @@ impl Narrator {
                         }
                         let (topic, claim, text) =
                             describe::entry(info, entry, &mut self.calls, &self.findings);
-                        self.emit(entry, topic, claim, text, out);
+                        if self.bears_on_claims(entry, claim.as_deref()) {
+                            self.emit(entry, topic, claim, text, out);
+                        }
                     }
                 }
             }
@@ -186,6 +186,20 @@ impl Narrator {
             self.finish_lines(last, out);
         }
         Ok(())
+    }
+
+    /// A finding bears on the claims that it names, and so does a ruling on that finding.
+    fn bears_on_claims(&mut self, entry: &Entry, claim: Option<&str>) -> bool {
+        match &entry.event {
+            _ if self.filter.claims.is_empty() => true,
+            Event::Gate(GateEvent::GateFound(GateFound { finding, .. })) => {
+                (finding.unbounded || finding.claims.iter().any(|claim| self.filter.names(claim)))
+                    && self.bearing.insert(entry.id)
+            }
+            Event::Gate(GateEvent::GateWithdrawn(taken)) => self.bearing.contains(&taken.finding),
+            Event::Gate(GateEvent::GateOverridden(ruling)) => self.bearing.contains(&ruling.finding),
+            _ => claim.is_some_and(|claim| self.filter.names(claim)),
+        }
     }
 
     fn tell_output(
@@ -257,16 +271,6 @@ fn output_of(entry: &Entry) -> Option<(Channel, BlobId, u64)> {
         Event::Run(RunEvent::AgentOutput(output)) => Some((output.channel, output.text, output.size)),
         _ => None,
     }
-}
-
-fn batch_length(entries: &[Entry]) -> usize {
-    let mut bytes = 0u64;
-    let fits = |entry: &&Entry| {
-        let before = bytes;
-        bytes = bytes.saturating_add(output_of(entry).map_or(0, |(.., size)| size));
-        before < BATCH_BYTES
-    };
-    entries.iter().take(BATCH_ENTRIES).take_while(fits).count()
 }
 
 /// The whole timeline of a stream that has been read as `entries`.

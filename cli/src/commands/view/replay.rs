@@ -42,7 +42,7 @@ pub struct Arguments {
     /// Keep only these topics
     #[arg(long, value_name = "TOPIC", value_delimiter = ',', ignore_case = true, value_parser = topics())]
     only: Vec<Topic>,
-    /// Keep only this claim's events, by its required id or the system's own name for it
+    /// Keep only this claim's events and gate findings, by its required id or the system's own name for it
     #[arg(long, value_name = "CLAIM", value_delimiter = ',')]
     claim: Vec<String>,
     /// Keep only events that hold this text, in any letter case
@@ -129,7 +129,7 @@ impl Arguments {
             Replay { run: id, sealed: info.seal.is_some(), state: state.transpose()?, events: Vec::new() };
         let filter = Filter {
             topics: self.only.clone(),
-            claims: self.own_names(&verdicts),
+            claims: self.claim_names(&verdicts),
             containing: self.grep.clone(),
             from_seconds: self.since.map(seconds),
             until_seconds: self.until.or(self.at).map(seconds),
@@ -169,9 +169,12 @@ impl Arguments {
         terminal::print(&if batch.is_empty() { "No event matches.".into() } else { self.lines(&batch) })
     }
 
-    fn own_names(&self, verdicts: &[ClaimResult]) -> Vec<String> {
-        let asked = |claim: &&ClaimResult| self.claim.iter().any(|name| name.eq_ignore_ascii_case(&claim.id));
-        verdicts.iter().filter(asked).flat_map(|claim| &claim.names).chain(&self.claim).cloned().collect()
+    /// Events have the system's own name for a claim, and findings have the task's id.
+    fn claim_names(&self, verdicts: &[ClaimResult]) -> Vec<String> {
+        let is_asked = |name: &String| self.claim.iter().any(|asked| asked.eq_ignore_ascii_case(name));
+        let names = verdicts.iter().filter(|claim| is_asked(&claim.id)).flat_map(|claim| &claim.names);
+        let ids = verdicts.iter().filter(|claim| claim.names.iter().any(is_asked)).map(|claim| &claim.id);
+        names.chain(ids).chain(&self.claim).cloned().collect()
     }
 
     /// With `--json`, the live lines go to stderr, and stdout gets one object at the end.
