@@ -179,6 +179,9 @@ fn a_command_without_calls_or_one_that_fails_says_so() {
         .says("made no call through the gateway")
         .says("typed")
         .says("project");
+    Output::of(&mut lab.command("a", &["--results", "logs"], &["true"]), "")
+        .exits(3)
+        .says("--results must name where the command writes");
     wrap(&["sh", "-c", "exit 7"]).exits(1).says("its command failed with status 7");
     wrap(&["no-such-program"]).exits(2).says("cannot start `no-such-program`");
     lab.wrap("a", &RULE, |url| drop(ask(url, "judge-2", "say: Rating: 1")))

@@ -107,8 +107,10 @@ fn advice(wrapped: &Wrapped, has_no_results: bool, command: &[String]) -> Option
         BTreeSet::from_iter(wrapped.calls.iter().filter_map(|call| call.request.model.as_deref())),
     );
     let is_lm_eval = command.iter().any(|word| word.replace('-', "_").ends_with("lm_eval"));
+    let lacks_results = purpose.results && has_no_results;
     Some(match &purpose.rule {
-        _ if wrapped.calls.is_empty() => {
+        // Without a rule, the score is to come from the result files, so their lack is the news.
+        rule if wrapped.calls.is_empty() && (rule.is_some() || !lacks_results) => {
             let cause = match is_lm_eval {
                 true => {
                     "lm-eval takes its address only from `base_url=` in --model_args, so give it there, even for OpenAI; a model that it loads itself makes no call"
@@ -123,7 +125,7 @@ fn advice(wrapped: &Wrapped, has_no_results: bool, command: &[String]) -> Option
             "--judge-model must be one of the models that it called: {}",
             Vec::from_iter(models).join(", ")
         )),
-        _ if purpose.results && has_no_results => {
+        _ if lacks_results => {
             let samples = if is_lm_eval { "; lm-eval needs --output_path and --log_samples" } else { "" };
             format!(
                 "--results must name where the command writes; files that it did not change are passed over{samples}"
