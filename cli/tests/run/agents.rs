@@ -132,6 +132,20 @@ fn a_scripted_agent_of_the_demo_is_labelled_as_one() {
 }
 
 #[test]
+fn a_scripted_agent_is_refused_on_another_task_before_anything_is_recorded() {
+    let lab = Lab::new();
+    for command in [&["run", "task"][..], &["sweep", "--task", "demo", "--task", "task"]] {
+        lab.user
+            .run(&[command, &["--agent", "scripted-careful"]].concat())
+            .exits(2)
+            .says("work only on `demo`");
+    }
+    assert!(!lab.user.path(".scoreproof").exists());
+    lab.user.run(&["task", "new", "mine", "--from", "demo"]).exits(0);
+    lab.user.run(&["run", "mine", "--agent", "scripted-careful", "--stage", "S1"]).exits(0);
+}
+
+#[test]
 fn a_systems_own_outputs_are_mapped_into_the_submission() {
     let lab = Lab::new();
     lab.user.write("tool.sh", "#!/bin/sh\n[ $1 = -V ] && exec echo tool 1.2\ncat ~/settings\nmkdir -p ~/out/final; cd ~/out; echo 1 > predictions.csv; echo said > final/report.md\n");

@@ -12,6 +12,7 @@ use scoreproof_ledger::task::Mode;
 use scoreproof_runner::presets::Preset;
 use scoreproof_runner::run::{self, Agent, Isolation, Options};
 use scoreproof_runner::sandbox;
+use scoreproof_tasks::LoadedTask;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::commands::remote::network::NetworkArguments;
@@ -135,6 +136,20 @@ pub fn split_words(text: &str) -> Result<Vec<String>> {
     let unbalanced =
         || Failure::new(format!("`{text}` has an unclosed quote")).hint("write it as you would in a shell");
     shlex::split(text).ok_or_else(unbalanced)
+}
+
+/// A run stays on record for good, so one that can only fail is not started.
+pub fn refuse_scripted(systems: &[Options], tasks: &[LoadedTask]) -> Result<()> {
+    let is_scripted =
+        systems.iter().any(|system| matches!(system.agent, Agent::Command { scripted: true, .. }));
+    match tasks.iter().find(|task| is_scripted && !ScriptedAgent::can_work_on(&task.package)) {
+        Some(task) => Err(Failure::new(format!(
+            "the scripted agents work only on `demo`, not on `{}`",
+            task.package.task.name
+        ))
+        .hint("give `demo` as the task, or name another agent")),
+        None => Ok(()),
+    }
 }
 
 impl Shared {

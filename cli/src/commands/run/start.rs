@@ -13,7 +13,7 @@ use scoreproof_tasks as task;
 use serde::Serialize;
 
 use super::claim;
-use super::options::{Shared, mode_parser, stop_on_signals};
+use super::options::{Shared, mode_parser, refuse_scripted, stop_on_signals};
 use crate::commands::judge::probe;
 use crate::commands::ledger::seal;
 use crate::context::Context;
@@ -74,6 +74,7 @@ impl Arguments {
             None => self.shared.options(Agent::Command { command: self.command, scripted: false })?,
         };
         self.shared.refuse_unused([&options])?;
+        refuse_scripted(std::slice::from_ref(&options), std::slice::from_ref(&task))?;
         (options.system, options.mode, options.stage) =
             (self.system.or(options.system), self.mode, self.stage);
         options.observer = Arc::new(show_progress);

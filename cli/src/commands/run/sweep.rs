@@ -13,7 +13,7 @@ use scoreproof_runner::sweep::{self, Pace, Progress, Row, Size, Sweep, slurm};
 use scoreproof_runner::{judge, sandbox};
 use serde::Serialize;
 
-use super::options::{Shared, mode_parser, split_words, stop_on_signals};
+use super::options::{Shared, mode_parser, refuse_scripted, split_words, stop_on_signals};
 use super::start;
 use crate::commands::judge::advice::{self, Situation};
 use crate::commands::judge::{evaluate, probe};
@@ -148,6 +148,7 @@ impl Arguments {
             interrupt,
             observer: Arc::new(show_progress),
         };
+        refuse_scripted(&sweep.systems, &sweep.tasks)?;
         for task in &sweep.tasks {
             task.warnings.iter().for_each(|warning| {
                 terminal::note(&format!("warning: {}: {warning}", task.package.task.name))
