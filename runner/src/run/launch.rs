@@ -121,7 +121,14 @@ impl<'a> Launch<'a> {
         let granted =
             |paths: &[PathBuf]| paths.iter().map(|path| outside(path, &hidden)).collect::<Result<Vec<_>>>();
         let (mut readable, writable) = (granted(&options.readable)?, granted(&options.writable)?);
-        let installed = sandbox::installed(programs.iter().map(PathBuf::as_path));
+        let stamps = vec![Stamp::take(options.binary.clone())];
+        let (installed, binary_hash) = std::thread::scope(|scope| {
+            let hashing = scope.spawn(|| BlobId::of_file(&options.binary).at(&options.binary));
+            (
+                sandbox::installed(programs.iter().map(PathBuf::as_path)),
+                hashing.join().expect("hashing does not panic"),
+            )
+        });
         hidden.extend(
             installed.hidden.into_iter().filter(|path| !readable.contains(path) && !writable.contains(path)),
         );
@@ -129,8 +136,6 @@ impl<'a> Launch<'a> {
         let Environment { variables: environment, credentials } = Environment::of(options)?;
         Fingerprints::remember(home, &Vec::from_iter(credentials.values().map(String::as_str)))?;
         let secrets = Secrets::new(credentials);
-        let stamps = vec![Stamp::take(options.binary.clone())];
-        let (binary_hash, identity) = (BlobId::of_file(&options.binary).at(&options.binary)?, None);
         Ok(Self {
             options,
             command,
@@ -138,8 +143,8 @@ impl<'a> Launch<'a> {
             secrets,
             home: home.clone(),
             runs_folder,
-            binary_hash,
-            identity,
+            binary_hash: binary_hash?,
+            identity: None,
             prepared_home: None,
             stamps,
             environment,

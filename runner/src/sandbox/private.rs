@@ -1,5 +1,7 @@
 //! Finds what is private inside the folders that every sandbox may read.
 
+use std::fs::DirEntry;
+use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -27,6 +29,7 @@ const NOT_SEARCHED: [&str; 14] = [
     "texmf-dist",
     "zoneinfo",
 ];
+const KEY_FILE: &str = "default.key";
 /// The shallowest come first.
 const MAX_FOLDERS: usize = 4000;
 const MAX_ENTRIES: usize = 2000;
@@ -62,14 +65,23 @@ fn folders_unless_private(folder: &Path) -> Option<Vec<PathBuf>> {
     let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
     let entries = Vec::from_iter(entries.map(|entry| (entry.file_name(), entry)));
     let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-    let is_private = has("task.toml") && has("evaluator")
-        || has(layout::CATALOG) && has(layout::STREAMS)
-        || has("default.key");
-    let inner = entries.iter().filter(|(name, entry)| {
-        entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && !NOT_SEARCHED.iter().any(|skipped| name == skipped)
+    if has("task.toml") && has("evaluator") || has(layout::CATALOG) && has(layout::STREAMS) || has(KEY_FILE) {
+        return None;
+    }
+    let inner = entries.iter().filter(|(_, entry)| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    // Most folders have none inside, so they are no task or ledger, and listing them is most of the cost.
+    // Their count of links shows that, on a file system where this folder's own count is right.
+    let counting = folder.metadata().ok().filter(|own| own.nlink() == 2 + inner.clone().count() as u64);
+    let is_leaf = |entry: &DirEntry| {
+        counting
+            .as_ref()
+            .is_some_and(|own| entry.metadata().is_ok_and(|it| (it.dev(), it.nlink()) == (own.dev(), 2)))
+    };
+    let searched = inner.filter(|(name, entry)| {
+        !NOT_SEARCHED.iter().any(|skipped| name == skipped)
+            && (!is_leaf(entry) || entry.path().join(KEY_FILE).exists())
     });
-    (!is_private).then(|| inner.map(|(_, entry)| entry.path()).collect())
+    Some(searched.map(|(_, entry)| entry.path()).collect())
 }
 
 /// The files in which the installation at `prefix`, and its environments, keep credentials.
