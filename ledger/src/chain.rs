@@ -91,7 +91,6 @@ pub fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Fou
 }
 
 /// Whole lines, without their newlines.
-#[derive(Default)]
 struct Batch {
     bytes: Vec<u8>,
     /// Each with its number in the input.
@@ -101,31 +100,30 @@ struct Batch {
 }
 
 impl Batch {
-    fn read(input: &mut impl BufRead, numbers: Range<u64>, most_bytes: usize) -> io::Result<Self> {
-        let (mut batch, mut line) = (Self::default(), Vec::new());
-        for number in numbers {
+    const MAX_BYTES: usize = 1 << 20;
+    /// Fewer are checked faster than a thread starts.
+    const FEW_LINES: u64 = 128;
+
+    /// Reads the lines with these `numbers`, or as many as fit. The input is to end at line `most`.
+    fn read(input: &mut impl BufRead, numbers: Range<u64>, most: u64) -> io::Result<Self> {
+        let (mut batch, mut line) = (Self { bytes: Vec::new(), lines: Vec::new(), end: None }, Vec::new());
+        for number in numbers.start..numbers.end.min(most) {
             match read_line(input, &mut line)? {
                 Found::Line => batch.lines.push((number, batch.bytes.len()..batch.bytes.len() + line.len())),
                 end => return Ok(Self { end: Some(end), ..batch }),
             }
             batch.bytes.extend_from_slice(&line);
-            // A run of empty lines must not grow a batch without end.
-            if batch.bytes.len() + 128 * batch.lines.len() >= most_bytes {
+            if batch.bytes.len() >= Self::MAX_BYTES {
                 return Ok(batch);
             }
         }
-        Ok(Self {
-            end: Some(if input.fill_buf()?.is_empty() { Found::End } else { Found::TornTail }),
-            ..batch
-        })
+        if input.fill_buf()?.is_empty() {
+            batch.end = Some(Found::End);
+        } else if numbers.end >= most {
+            batch.end = Some(Found::TornTail);
+        }
+        Ok(batch)
     }
-}
-
-/// How much is read, and how much is checked by one thread, at a time.
-#[derive(Clone, Copy)]
-struct Pace {
-    batch_bytes: usize,
-    job_lines: usize,
 }
 
 /// As [`read`], where links are enough and no signature is checked.
@@ -137,7 +135,7 @@ pub(crate) fn parse(
 ) -> Result<bool> {
     let parse = |lines: &[(u64, &[u8])]| lines.iter().map(|(_, line)| Line::split(line)?.parse()).collect();
     // Small batches use the same memory again, and fresh memory costs as much as parsing.
-    read_at(Pace { batch_bytes: 1 << 20, job_lines: 128 }, input, chain, most, parse, visit)
+    read_in_batches(256, input, chain, most, parse, visit)
 }
 
 /// Reads at most `most` whole lines in bounded memory, and returns whether any bytes follow them.
@@ -151,48 +149,37 @@ pub fn read<T: Send>(
     visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
 ) -> Result<bool> {
     // Signatures are cheaper to check the more there are together.
-    read_at(Pace { batch_bytes: 6 << 20, job_lines: 1024 }, input, chain, most, check, visit)
+    read_in_batches(1024, input, chain, most, check, visit)
 }
 
-fn read_at<T: Send>(
-    Pace { batch_bytes, job_lines }: Pace,
+fn read_in_batches<T: Send>(
+    batch_lines: u64,
     mut input: impl BufRead,
     chain: Chain,
     most: u64,
     check: impl Fn(&[(u64, &[u8])]) -> Vec<Result<T, EntryFault>> + Sync,
     mut visit: impl FnMut(Result<T, EntryFault>, &[u8]) -> Result<()>,
 ) -> Result<bool> {
-    const LINES_FOR_THREADS: usize = 128;
-    let share = parallel::Share::new();
-    let mut visit_all = |(batch, results): (Batch, Vec<Vec<_>>)| {
-        let mut lines = results.into_iter().flatten().zip(batch.lines);
-        lines.try_for_each(|(result, (_, range))| visit(result, &batch.bytes[range]))
+    let (share, mut next, mut trailing) = (parallel::Share::new(), Some(0), false);
+    let read = || {
+        let from: u64 = next.take()?;
+        // They start small where threads are free, so that a short chain is shared too.
+        let lines = if share.threads() > 1 { from.clamp(Batch::FEW_LINES, batch_lines) } else { batch_lines };
+        let batch = Batch::read(&mut input, from..from + lines, most);
+        next = batch.as_ref().ok().filter(|it| it.end.is_none()).map(|it| from + it.lines.len() as u64);
+        Some((batch, next.is_none()))
     };
-    let mut read = |from| Batch::read(&mut input, from..most, batch_bytes).at(chain.path());
-    let (mut checked, mut batch) = (Default::default(), read(0)?);
-    loop {
-        let mut next = Ok(None);
-        // While this batch is checked, the one before is visited and the next is read.
-        let in_order = || {
-            let after = batch.lines.last().filter(|_| batch.end.is_none()).map(|(number, _)| number + 1);
-            next = visit_all(checked).and_then(|()| after.map(&mut read).transpose());
-        };
-        let check_all = |lines: &[(u64, Range<usize>)]| {
-            check(&Vec::from_iter(lines.iter().map(|(number, range)| (*number, &batch.bytes[range.clone()]))))
-        };
-        let threads = if batch.lines.len() > LINES_FOR_THREADS { share.threads() } else { 1 };
-        let per_job = batch.lines.len().div_ceil(threads).clamp(1, job_lines);
-        let results = parallel::map_chunks(&batch.lines, per_job, threads, check_all, in_order);
-        match next? {
-            Some(next) => checked = (std::mem::replace(&mut batch, next), results),
-            None => {
-                let end = batch.end.take();
-                visit_all((batch, results))?;
-                return match end {
-                    Some(Found::TooLong) => visit(Err(EntryFault::TooLong), &[]).map(|()| true),
-                    end => Ok(end != Some(Found::End)),
-                };
-            }
-        }
-    }
+    let check_all = |batch: io::Result<Batch>| {
+        batch.map(|batch| {
+            let lines = batch.lines.iter().map(|(number, range)| (*number, &batch.bytes[range.clone()]));
+            (check(&Vec::from_iter(lines)), batch)
+        })
+    };
+    share.map_in_order(std::iter::from_fn(read), check_all, |checked| {
+        let (results, Batch { bytes, lines, end }) = checked.at(chain.path())?;
+        results.into_iter().zip(lines).try_for_each(|(result, (_, range))| visit(result, &bytes[range]))?;
+        trailing = end != Some(Found::End);
+        if end == Some(Found::TooLong) { visit(Err(EntryFault::TooLong), &[]) } else { Ok(()) }
+    })?;
+    Ok(trailing)
 }

@@ -181,8 +181,7 @@ impl Unsigned {
         /// Fewer entries than this are signed faster than a thread starts.
         const SIGNATURES_PER_JOB: usize = 32;
         let sign = |entries: &[Self]| Self::sign_each(entries, key);
-        crate::parallel::map_chunks(entries, SIGNATURES_PER_JOB, *crate::parallel::CORES, sign, || {})
-            .concat()
+        crate::parallel::map_chunks(entries, SIGNATURES_PER_JOB, *crate::parallel::CORES, sign).concat()
     }
 
     #[cfg(feature = "write")]

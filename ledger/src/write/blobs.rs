@@ -191,7 +191,7 @@ impl Pending {
 }
 
 fn in_parallel<T: Sync>(items: &[T], sync: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    parallel::map_chunks(items, 4, SYNC_THREADS, |items| items.iter().try_for_each(&sync), || {})
+    parallel::map_chunks(items, 4, SYNC_THREADS, |items| items.iter().try_for_each(&sync))
         .into_iter()
         .collect()
 }

@@ -127,7 +127,7 @@ impl<R: Read> Linker<R> {
     fn next_batch(&mut self) -> Result<Option<(Vec<Unsigned>, Batch)>> {
         let lines = self.read_lines().at(INPUT)?;
         let judge = |lines: &[Vec<u8>]| lines.iter().map(|line| classify(line)).collect::<Vec<_>>();
-        let verdicts = parallel::map_chunks(&lines, 256, *parallel::CORES, judge, || {});
+        let verdicts = parallel::map_chunks(&lines, 256, *parallel::CORES, judge);
         let (time, mut entries, mut rejections) = (Timestamp::now(), Vec::new(), Vec::new());
         for (line, verdict) in lines.iter().zip(verdicts.into_iter().flatten()) {
             self.counts.lines += 1;

@@ -2,6 +2,7 @@
 
 mod attested;
 mod blobs;
+mod chains;
 mod encodings;
 #[cfg(unix)]
 mod faults;
