@@ -1,20 +1,22 @@
 //! The bytes of recorded files and replies. A page asks for them by key: a blob's id, or `RUN/PATH` for a log.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use rayon::prelude::*;
-use scoreproof_ledger::{At as _, BlobId, Evidence, Result};
+use scoreproof_ledger::{At as _, BatchSize, BlobId, Evidence, Result};
 use scoreproof_rules::Run;
 use scoreproof_rules::frozen::Frozen;
 
 use crate::Chunk;
+use crate::html::Packed;
 
 /// A saved report holds none that is larger.
 pub(crate) const MAX_SAVED_BYTES: u64 = 1 << 20;
 const MAX_READ_BYTES: u64 = 256 << 20;
 /// Small files are compressed together, in packs of about this size.
-const PACK_BYTES: usize = 1 << 20;
+const PACK: BatchSize = BatchSize { bytes: 1 << 20, items: usize::MAX };
 
 pub(crate) enum Content {
     Blob { id: BlobId, size: u64 },
@@ -69,22 +71,23 @@ pub(crate) fn within(mut contents: Vec<Content>, mut room_bytes: u64) -> Vec<Con
 }
 
 /// The packs, and a chunk that gives each key's pack, offset and size. A damaged blob is left out.
-pub(crate) fn pack(evidence: &Evidence, contents: impl Iterator<Item = Content>) -> Vec<Chunk> {
+pub(crate) fn pack(evidence: &Evidence, contents: impl Iterator<Item = Content>) -> Vec<Packed> {
     let mut seen = HashSet::new();
     let distinct = Vec::from_iter(contents.filter(|content| seen.insert(content.key())));
-    let read = |content: Content| match content {
-        Content::Blob { id, .. } => Some((content.key(), evidence.blob(id).ok()?)),
-        Content::Log { key, bytes } => Some((key, bytes)),
+    let read = |content| match content {
+        &Content::Blob { id, .. } => evidence.blob(id).ok().map(Cow::from),
+        Content::Log { bytes, .. } => Some(bytes.into()),
     };
-    let (mut packs, mut places) = (Vec::<Chunk>::new(), BTreeMap::new());
-    for (key, bytes) in distinct.into_par_iter().filter_map(read).collect::<Vec<_>>() {
-        if packs.last().is_none_or(|pack| pack.bytes.len() >= PACK_BYTES) {
-            packs.push(Chunk { name: format!("pack-{}", packs.len()), bytes: Vec::new() });
+    let pack = |(number, contents): (usize, _)| {
+        let (mut bytes, mut places) = (Vec::new(), Vec::new());
+        for (key, own) in <[Content]>::iter(contents).filter_map(|it| Some((it.key(), read(it)?))) {
+            places.push((key, [number, bytes.len(), own.len()]));
+            bytes.extend_from_slice(&own);
         }
-        let last = packs.len() - 1;
-        places.insert(key, [last, packs[last].bytes.len(), bytes.len()]);
-        packs[last].bytes.extend(bytes);
-    }
-    packs.push(Chunk::of("packed", &places));
+        (Packed::of(&Chunk { name: format!("pack-{number}"), bytes }), places)
+    };
+    let (mut packs, places): (Vec<_>, Vec<_>) =
+        Vec::from_iter(PACK.split(&distinct, Content::size)).into_par_iter().enumerate().map(pack).unzip();
+    packs.push(Packed::of(&Chunk::of("packed", &BTreeMap::from_iter(places.into_iter().flatten()))));
     packs
 }

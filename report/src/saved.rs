@@ -39,19 +39,16 @@ pub fn render(selection: &Selection, checked: &Checked, against: Against) -> Res
         paged.into_par_iter().map(page).unzip();
 
     let glance = |run| glances.get(&run).cloned().unwrap_or_default();
-    let mut chunks = vec![views.index(checked, selection.withheld().len())];
-    chunks.par_extend(
-        (0..views.leaderboard.boards.len()).into_par_iter().map(|place| views.board(place, &glance)),
-    );
+    let pack = |chunk| Packed::of(&chunk);
+    let mut packed = vec![pack(views.index(checked, selection.withheld().len()))];
+    let boards = (0..views.leaderboard.boards.len()).into_par_iter();
+    packed.par_extend(boards.map(|place| views.board(place, &glance)).map(pack));
     let rankings = views.rankings();
-    chunks.extend(rankings.iter().enumerate().map(|(place, ranking)| contest::chunk(place, ranking)));
-    let pairs = Vec::from_iter(contest::pairs(&rankings).take(MAX_COMPARISONS));
-    chunks.par_extend(
-        pairs.into_par_iter().filter_map(|pair| contest::comparison(&views.evidence, &rankings, pair)),
-    );
-    chunks.extend(contents::pack(&views.evidence, wanted.into_iter().flatten()));
-
-    let mut packed: Vec<_> = chunks.par_iter().map(Packed::of).collect();
+    packed.extend(rankings.iter().enumerate().map(|(place, ranking)| pack(contest::chunk(place, ranking))));
+    let pairs = Vec::from_iter(contest::pairs(&rankings).take(MAX_COMPARISONS)).into_par_iter();
+    packed
+        .par_extend(pairs.filter_map(|pair| contest::comparison(&views.evidence, &rankings, pair)).map(pack));
+    packed.extend(contents::pack(&views.evidence, wanted.into_iter().flatten()));
     packed.extend(pages.into_iter().flatten());
     let (title, plain) = (views.evidence.ledgers()[0].catalog().origin(), views.plain_scores());
     let page = Page { title, plain: &plain, ..html::REPORT };
