@@ -3,6 +3,7 @@
 #[macro_use]
 mod subcommands;
 
+mod allocator;
 mod commands;
 mod context;
 mod failure;
@@ -17,10 +18,6 @@ use clap::{CommandFactory as _, FromArgMatches as _, Parser};
 
 use crate::context::Context;
 
-/// The system's allocator is slow with the many small values that parsing makes on several threads.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Makes an AI benchmark score checkable.
 #[derive(Parser)]
 #[command(name = "scoreproof", version, after_help = failure::EXIT_STATUSES)]
@@ -32,6 +29,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    allocator::release_freed_memory_soon();
     let matches = help::grouped(Arguments::command()).get_matches();
     let Arguments { context, command } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
