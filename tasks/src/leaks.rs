@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 use scoreproof_ledger::task::salt;
 use scoreproof_ledger::tree::is_within;
@@ -55,8 +55,11 @@ pub(super) fn check(
     check_files(package, stages, scopes, problems);
     check_assets(package, shared, stages, problems);
     let phrases = hidden_phrases(package, items);
-    let searcher =
-        AhoCorasick::new(phrases.iter().map(|phrase| &phrase.words)).expect("a package is of bounded size");
+    // The default kind takes longer to build for long phrases than the one search takes.
+    let searcher = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .build(phrases.iter().map(|phrase| &phrase.words))
+        .expect("a package is of bounded size");
     for visible in visible(package, shared, stages) {
         let (words, line_starts) = words(visible.text);
         for found in searcher.find_overlapping_iter(&words) {
