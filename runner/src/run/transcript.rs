@@ -58,12 +58,15 @@ impl<'a> Transcript<'a> {
         };
         let end =
             waiting.iter().rposition(|&byte| byte == b'\n').map_or_else(whole_characters, |last| last + 1);
-        let rest = waiting.split_off(end);
-        let piece = std::mem::replace(waiting, rest);
+        let mut waiting = std::mem::take(waiting);
         if self.stored_bytes < self.limit_bytes {
             journal.note(self.place(), self.scrubber.take_redactions());
         }
-        self.take(&piece, journal)
+        let taken = self.take(&waiting[..end], journal);
+        // The buffer goes back, since fresh memory for each piece costs as much as storing it.
+        waiting.drain(..end);
+        *self.scrubber.output() = waiting;
+        taken
     }
 
     /// Stages all that is left, and returns the channel's last lines.
