@@ -70,7 +70,9 @@ fn other_tasks_and_ledgers_under_a_system_folder_are_hidden_with_or_without_a_na
     lab.call(&["task", "new", "opt/lab/tasks/v1"]).exits(0);
     lab.user.write("opt/lab/tool", "public\n");
     lab.user.write("opt/lab/keys/default.key", "private\n");
-    let files = "tasks/v1/evaluator/labels.csv ledger/catalog.jsonl keys/default.key tool";
+    lab.user.write("opt/lab/linked/task.toml", "private\n");
+    std::os::unix::fs::symlink("../tasks/v1/evaluator", lab.user.path("opt/lab/linked/evaluator")).unwrap();
+    let files = "tasks/v1/evaluator/labels.csv ledger/catalog.jsonl keys/default.key linked/task.toml tool";
     lab.user.write("agent.sh", format!("(cd /opt/lab; cat {files}); {HAND_IN}"));
     let run = "$SP run task -- sh agent.sh";
     lab.as_root(&format!("mount --bind opt /opt; {run}; echo 0 > /proc/sys/user/max_user_namespaces; {run}"))

@@ -29,7 +29,9 @@ const NOT_SEARCHED: [&str; 14] = [
     "texmf-dist",
     "zoneinfo",
 ];
-const KEY_FILE: &str = "default.key";
+/// A folder is private if it has both names of a pair.
+const MARKS: [[&str; 2]; 3] =
+    [["task.toml", "evaluator"], [layout::CATALOG, layout::STREAMS], ["default.key"; 2]];
 /// The shallowest come first.
 const MAX_FOLDERS: usize = 4000;
 const MAX_ENTRIES: usize = 2000;
@@ -65,11 +67,11 @@ fn folders_unless_private(folder: &Path) -> Option<Vec<PathBuf>> {
     let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
     let entries = Vec::from_iter(entries.map(|entry| (entry.file_name(), entry)));
     let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-    if has("task.toml") && has("evaluator") || has(layout::CATALOG) && has(layout::STREAMS) || has(KEY_FILE) {
+    if MARKS.iter().any(|names| names.iter().all(|name| has(name))) {
         return None;
     }
     let inner = entries.iter().filter(|(_, entry)| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    // Most folders have none inside, so they are no task or ledger, and listing them is most of the cost.
+    // Most folders have none inside, and asking those for the marks is cheaper than listing them.
     // Their count of links shows that, on a file system where this folder's own count is right.
     let counting = folder.metadata().ok().filter(|own| own.nlink() == 2 + inner.clone().count() as u64);
     let is_leaf = |entry: &DirEntry| {
@@ -79,7 +81,8 @@ fn folders_unless_private(folder: &Path) -> Option<Vec<PathBuf>> {
     };
     let searched = inner.filter(|(name, entry)| {
         !NOT_SEARCHED.iter().any(|skipped| name == skipped)
-            && (!is_leaf(entry) || entry.path().join(KEY_FILE).exists())
+            && (!is_leaf(entry)
+                || MARKS.iter().any(|[mark, _]| entry.path().join(mark).symlink_metadata().is_ok()))
     });
     Some(searched.map(|(_, entry)| entry.path()).collect())
 }
